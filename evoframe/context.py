@@ -1,0 +1,79 @@
+"""What a run hands to a plugin's hook."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from evoframe.genomes import Genomes
+from evoframe.kernels import Array
+from evoframe.tasks.base import Task
+from evoframe.workers import Workers
+
+_Result = TypeVar("_Result")
+
+
+@dataclass
+class RunState:
+    """What all the plugins of a run share."""
+
+    task: Task
+    seed: int
+    workers: Workers
+    generation: int = 0
+    record: dict[str, Any] = field(default_factory=dict)
+
+    def seed_for(self, purpose: str) -> int:
+        """A seed below 2**62 that depends only on the run's seed, the generation and the purpose."""
+        key = f"{self.seed} {self.generation} {purpose}".encode()
+        return int.from_bytes(hashlib.blake2b(key, digest_size=8).digest(), "little") >> 2
+
+
+class Context:
+    """One plugin's view of the run, for one call of a hook."""
+
+    __slots__ = ("_purpose", "_rng", "_run", "state")
+
+    def __init__(self, run: RunState, purpose: str, state: dict[str, Any]) -> None:
+        self._run, self._purpose = run, purpose
+        self._rng: np.random.Generator | None = None
+        # Plugins are frozen. What one must remember between generations goes here.
+        self.state = state
+
+    @property
+    def task(self) -> Task:
+        return self._run.task
+
+    @property
+    def generation(self) -> int:
+        """The generation being made. The first population is generation 0."""
+        return self._run.generation
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """Further columns for this generation's row in the logbook."""
+        return self._run.record
+
+    @property
+    def seed(self) -> int:
+        """This call's own seed, for kernels."""
+        return self._run.seed_for(self._purpose)
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """This call's own generator."""
+        if self._rng is None:
+            self._rng = np.random.default_rng(self.seed)
+        return self._rng
+
+    def spread(
+        self, job: Callable[[Task, Genomes, Array], _Result], genomes: Genomes, work: float | None = None
+    ) -> list[_Result]:
+        """Run `job(task, share, seeds)` on shares of the genomes, and return the results in order.
+
+        `seeds` has one for each row of the share, and does not depend on how the rows are shared out. If the
+        job releases the GIL, give its `work` in multiply-adds, roughly, so that it can go to threads.
+        """
+        return self._run.workers.spread(job, genomes, self.seed + np.arange(len(genomes)), work)

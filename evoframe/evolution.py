@@ -1,0 +1,184 @@
+"""The one loop, as `evolve` and as `ask` and `tell`."""
+
+import secrets
+import sys
+import weakref
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from deap.base import Toolbox
+from numpy.typing import ArrayLike
+
+from evoframe import registry
+from evoframe.algorithm import Algorithm
+from evoframe.arrays import as_numbers
+from evoframe.breeding import Breeder, Brood
+from evoframe.context import RunState
+from evoframe.errors import EvoframeError
+from evoframe.genomes import Genomes
+from evoframe.kernels import Array, decode
+from evoframe.limits import Limits
+from evoframe.network import Network, networks_of
+from evoframe.plugin_settings import Between, Count, checked
+from evoframe.population import Population
+from evoframe.progress import Progress
+from evoframe.records import Records, Result
+from evoframe.stages import Stages
+from evoframe.tasks.base import Scores, Task
+from evoframe.workers import Workers
+
+
+class Evolution:
+    """One run of an algorithm on a task. Either may be given by its registered name.
+
+    `seed` is drawn if it is omitted. With `workers=None`, compiled work uses every core through threads, and
+    Python code stays in this process; `1` uses one core; more start a pool of that many processes, which lasts
+    until the run is closed or dropped. `progress="auto"` prints to standard error if that is a terminal.
+    """
+
+    def __init__(
+        self,
+        algorithm: Algorithm | str,
+        task: Task | str,
+        *,
+        seed: int | None = None,
+        workers: int | None = None,
+        progress: bool | Literal["auto"] = "auto",
+    ) -> None:
+        self.task: Task = _resolve("task", task, Task)
+        self.algorithm: Algorithm = _resolve("algorithm", algorithm, Algorithm).for_task(self.task)
+        self.seed: int = secrets.randbits(32) if seed is None else checked("seed", seed, Annotated[int, Between(0)])
+        self.population: Population | None = None
+
+        self.toolbox = Toolbox()
+        pool = Workers(checked("workers", workers, Count | None), self.task, self.toolbox)
+        self._run = RunState(self.task, self.seed, pool)
+        self._stages = Stages(self.algorithm, self._run)
+        self.toolbox.register("map", pool.map)
+        self.toolbox.register("evaluate", _evaluate, self._run)
+        self.toolbox.register("select", _select, self._stages)
+        weakref.finalize(self, pool.close)
+
+        self._breeder = Breeder(self._stages, self._run, self.algorithm.size)
+        self._records = Records()
+        self.statistics = self._records.statistics
+        self._brood: Brood | None = None
+        self._stop_reason: str | None = None
+        if checked("progress", progress, bool | Literal["auto"]) == "auto":
+            progress = bool(sys.stderr and sys.stderr.isatty())
+        self._progress = Progress() if progress else None
+
+    def evolve(
+        self, generations: int | None = None, target: float | None = None, seconds: float | None = None
+    ) -> Result:
+        """Run until the first limit is met, a built-in task is solved, or a stop rule gives a reason.
+
+        Limits count from this call, and are checked between generations. With none given, the run ends when
+        progress has.
+        """
+        if self.task.kind == "told":
+            raise EvoframeError("evolve() needs an Objective with a fitness function. Use ask() and tell().")
+        limits = Limits(self.task, max(0, len(self._records.logbook) - 1), generations, target, seconds)
+        self._stop_reason = None
+        while not (reason := self._reason_to_stop(limits)):
+            brood = self._breed()
+            self._settle(brood, self.toolbox.evaluate(brood.unscored))
+        self._stop_reason = reason
+        if self._progress:
+            self._progress.show(self._records.logbook[-1], final=True)
+        return self.result
+
+    def ask(self) -> list[Network]:
+        """The networks that await a score. Until `tell` gets their scores, they stay the same."""
+        return networks_of(self._breed().unscored, self.task.coding)
+
+    def tell(self, scores: ArrayLike) -> None:
+        """Finish the generation, with one score for each network from `ask`. NaN ranks last."""
+        if self._brood is None:
+            raise EvoframeError("No networks await a score. Call ask() before each tell().")
+        fitness, count = as_numbers("The scores", scores), len(self._brood.unscored)
+        if fitness.shape != (count,):
+            raise EvoframeError(f"tell() needs one score for each of {count} networks, not shape {fitness.shape}.")
+        self._settle(self._brood, Scores.unsolved(fitness))
+
+    @property
+    def result(self) -> Result:
+        if self.population is None:
+            raise EvoframeError("There is no result before the first scores. Call evolve(), or ask() and tell().")
+        return self._records.result(self._stop_reason, self.seed)
+
+    def close(self) -> None:
+        """End the run's threads and processes."""
+        self._run.workers.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _breed(self) -> Brood:
+        if self._brood is None:
+            self._run.generation, self._run.record = len(self._records.logbook), {}
+            population = self.population
+            self._brood = (
+                self._breeder.first_brood() if population is None else self._breeder.next_brood(population)
+            )
+        return self._brood
+
+    def _settle(self, brood: Brood, scores: Scores) -> None:
+        fitness = np.concatenate([brood.known_fitness, scores.fitness])
+        candidates = Population(brood.genomes, fitness, brood.species, self.task)
+        self._records.admit(candidates, scores.solved)
+        for speciation in self._stages["speciate"]:
+            candidates = candidates.with_species(
+                speciation.integers(speciation(population=candidates), fitness.shape)
+            )
+        if len(candidates) > self.algorithm.size:
+            candidates = candidates.take(self.toolbox.select(candidates, self.algorithm.size))
+        self.population, self._brood = candidates, None
+        self._records.evaluations += brood.training_evaluations + len(brood.unscored)
+        self._records.log(self._run.generation, candidates, self._run.record)
+        for observer in self._stages["observe"]:
+            observer(population=candidates, logbook=self._records.logbook)
+        self._stop_reason = self._consult_stop_rules(candidates)
+        if self._progress:
+            self._progress.show(self._records.logbook[-1])
+
+    def _consult_stop_rules(self, population: Population) -> str | None:
+        reasons = [
+            rule(population=population, logbook=self._records.logbook) for rule in self._stages["stop_reason"]
+        ]
+        return next((str(reason) for reason in reasons if reason), None)
+
+    def _reason_to_stop(self, limits: Limits) -> str | None:
+        if self.population is None:
+            return None
+        return limits.reached(len(self._records.logbook) - 1, self.population, self._records) or self._stop_reason
+
+
+def _resolve(kind: registry.Kind, given: Any, expected: type) -> Any:
+    resolved = registry.make(kind, given) if isinstance(given, str) else given
+    if not isinstance(resolved, expected):
+        hint = " Call it to make one." if callable(resolved) else ""
+        got = getattr(resolved, "__name__", type(resolved).__name__)
+        raise EvoframeError(f"The {kind} must be an ef.{expected.__name__} or a name, not {got}.{hint}")
+    return resolved
+
+
+def _evaluate(run: RunState, genomes: Genomes) -> Scores:
+    """The scores of all these genomes."""
+    job = partial(_score_share, run.seed_for("evaluate"))
+    shares = run.workers.spread(job, genomes, np.arange(len(genomes)), run.task.work(genomes))
+    return shares[0] if len(shares) == 1 else Scores(*map(np.concatenate, zip(*shares, strict=True)))
+
+
+def _score_share(seed: int, task: Task, genomes: Genomes, _: Array) -> Scores:
+    return task.score(decode(genomes.genes)[0], seed)
+
+
+def _select(stages: Stages, population: Population, size: int) -> Array:
+    """The rows of the population that survive."""
+    (selector,) = stages["select_survivors"]
+    return selector.integers(selector(population=population, size=size), (size,), len(population))

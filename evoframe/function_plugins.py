@@ -1,0 +1,137 @@
+"""Trainers and mutations written in Python, one genome at a time."""
+
+import dataclasses
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evoframe.algorithm import name_of
+from evoframe.child import Child
+from evoframe.context import Context
+from evoframe.editable import Genome
+from evoframe.errors import EvoframeError
+from evoframe.genomes import Genomes
+from evoframe.hookspecs import Trained, hookimpl
+from evoframe.kernels import Array, decode, write_back
+from evoframe.kernels.programs import split
+from evoframe.plugin_settings import Probability, settings
+from evoframe.tasks.base import Task
+
+
+class ChildTrainer(ABC):
+    """The base of a trainer that takes one child at a time. It runs in the pool, if there is one."""
+
+    @abstractmethod
+    def fit(self, child: Child, rng: np.random.Generator) -> ArrayLike:
+        """Return better weights than `child.weights`."""
+
+    @hookimpl
+    def train(self, offspring: Genomes, context: Context) -> Trained:
+        return Trained.join(context.spread(self._fit_share, offspring))
+
+    def _fit_share(self, task: Task, genomes: Genomes, seeds: Array) -> Trained:
+        (programs, origins), evaluations = decode(genomes.genes), 0
+        for program, seed in zip(split(programs), seeds.tolist(), strict=True):
+            rng = np.random.default_rng(seed)
+            child = Child(task, program, programs.n_slots, int(rng.integers(2**62)))
+            weights = self.fit(child, rng)
+            if np.shape(weights) != program.weights.shape:
+                got = "None" if weights is None else f"the shape {np.shape(weights)}"
+                raise EvoframeError(
+                    f"{name_of(self)} must return the child's {len(program.weights)} weights, not {got}."
+                )
+            with np.errstate(over="ignore"):  # The check of the genomes names this trainer for what is infinite.
+                program.weights[:] = weights
+            evaluations += child.evaluations
+        write_back(programs.weights, origins, genomes.genes)
+        return Trained(genomes, evaluations)
+
+
+class _Function:
+    _function: ClassVar[Callable[..., Any]]
+    _keywords: ClassVar[tuple[str, ...]]
+
+    def _call(self, subject: Any, rng: np.random.Generator) -> Any:
+        return type(self)._function(subject, rng, **{name: getattr(self, name) for name in self._keywords})
+
+
+class _FunctionTrainer(_Function, ChildTrainer):
+    def fit(self, child: Child, rng: np.random.Generator) -> ArrayLike:
+        return self._call(child, rng)
+
+
+class _FunctionMutation(_Function):
+    @hookimpl
+    def mutate(self, offspring: Genomes, edits: Array, context: Context) -> Genomes:
+        drawn, edited = np.flatnonzero(edits), []
+        for row in drawn:
+            genome = Genome(offspring, row)
+            for _ in range(edits[row]):
+                if isinstance(self._call(genome, context.rng), np.ndarray):
+                    raise EvoframeError(f"{name_of(self)} returned an array. Assign to genome.weights instead.")
+            edited.append(genome.packed())
+        rows = np.arange(len(offspring))
+        rows[drawn] = len(offspring) + np.arange(len(drawn))
+        return Genomes.concatenate([offspring, *edited]).take(rows) if edited else offspring
+
+
+def trainer(function: Callable[..., ArrayLike]) -> Callable[..., Any]:
+    """Make a plugin class of `function(child, rng, ...)`, which returns weights.
+
+    Its further parameters are the plugin's settings.
+    """
+    return _plugin_class(function, _FunctionTrainer, "child", {}, {})
+
+
+def mutation(function: Callable[..., Any] | None = None, *, rate: float = 1.0, grows: bool = False) -> Any:
+    """Make a plugin class of `function(genome, rng, ...)`, which makes one edit in place.
+
+    `rate` is the chance that a child gets the edit; like the further parameters, it is a setting. With
+    `grows=True`, a growth policy counts the edit as structural.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        return _plugin_class(function, _FunctionMutation, "genome", {"rate": (Probability, rate)}, {"grows": grows})
+
+    if function is not None and not callable(function):
+        raise EvoframeError(f"Give the rate by name, as in @ef.mutation(rate={function!r}).")
+    return decorate if function is None else decorate(function)
+
+
+def _plugin_class(
+    function: Callable[..., Any],
+    base: type,
+    subject: str,
+    further_settings: dict[str, tuple[Any, Any]],
+    attributes: dict[str, Any],
+) -> type:
+    name, parameters = function.__name__, list(inspect.signature(function).parameters.values())
+    if len(parameters) < 2 or any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
+        raise EvoframeError(f"{name} must take ({subject}, rng), and then only named settings.")
+    fields = {each.name: (_annotation(each), each.default) for each in parameters[2:]}
+    if taken := [field for field in fields if field in further_settings or hasattr(base, field)]:
+        raise EvoframeError(f"{name} cannot have a parameter {taken[0]!r}: its plugin uses that name. Rename it.")
+    namespace = {"_function": staticmethod(function), "_keywords": tuple(fields), **attributes}
+    namespace |= {key: getattr(function, key) for key in ("__module__", "__qualname__", "__doc__")}
+    fields |= further_settings
+    namespace["__annotations__"] = {field: annotation for field, (annotation, _) in fields.items()}
+    namespace |= {field: _field(default) for field, (_, default) in fields.items()}
+    return settings(type(name, (base,), namespace))
+
+
+def _annotation(parameter: inspect.Parameter) -> Any:
+    """An annotation that is missing, or is text under `from __future__ import annotations`, allows anything."""
+    annotation = parameter.annotation
+    return Any if annotation is parameter.empty or isinstance(annotation, str) else annotation
+
+
+def _field(default: Any) -> Any:
+    if default is inspect.Parameter.empty:
+        return dataclasses.field(kw_only=True)
+    if type(default).__hash__ is None:  # Dataclasses take a list or an array only from a factory.
+        return dataclasses.field(default_factory=lambda: default)
+    return dataclasses.field(default=default)

@@ -1,0 +1,79 @@
+"""Many genomes, held in flat arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evoframe.kernels import LINK, NODE, Array, Genes
+from evoframe.kernels.genes import copy_genomes, count_enabled_links, count_genes
+
+
+class Genomes:
+    """A sequence of genomes. `genes` holds the arrays, as kernels take them."""
+
+    __slots__ = ("genes",)
+
+    def __init__(self, genes: Genes) -> None:
+        nodes, links, node_start, link_start, n_inputs, n_outputs = genes
+        nodes, links = nodes[: node_start[-1]], links[: link_start[-1]]  # Drops room that went unused.
+        self.genes = Genes(nodes, links, node_start, link_start, int(n_inputs), int(n_outputs))
+
+    def __len__(self) -> int:
+        return len(self.genes.node_start) - 1
+
+    def __repr__(self) -> str:
+        return f"<Genomes: {len(self)}, with {len(self.genes.nodes)} node and {len(self.genes.links)} link genes>"
+
+    @property
+    def n_nodes(self) -> Array:
+        """Each genome's number of nodes, with its inputs and outputs."""
+        return self.genes.node_start[1:] - self.genes.node_start[:-1]
+
+    @property
+    def n_hidden(self) -> Array:
+        return self.n_nodes - (self.genes.n_inputs + self.genes.n_outputs)
+
+    @property
+    def n_links(self) -> Array:
+        """Each genome's number of enabled links."""
+        counts = np.empty(len(self), np.int64)
+        count_enabled_links(self.genes, counts)
+        return counts
+
+    def blank(self, size: int, n_nodes: Any, n_links: Any) -> Genes:
+        """Room into which a kernel writes `size` genomes, in order, with up to this many genes in all."""
+        starts = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64)
+        return Genes(np.empty(n_nodes, NODE), np.empty(n_links, LINK), *starts, *self.genes[-2:])
+
+    def room_to_grow(self, n_nodes: Any = 0, n_links: Any = 0) -> Genes:
+        """Room for a copy of these genomes with this many more genes in all."""
+        return self.blank(len(self), len(self.genes.nodes) + n_nodes, len(self.genes.links) + n_links)
+
+    def count_genes(self, rows: Array) -> tuple[int, int]:
+        """The node genes and the link genes of these rows together."""
+        return count_genes(self.genes, _as_rows(rows))
+
+    def take(self, rows: ArrayLike) -> "Genomes":
+        """A copy of these rows."""
+        rows = _as_rows(rows)
+        out = self.blank(len(rows), *count_genes(self.genes, rows))
+        copy_genomes(self.genes, rows, out, 0)
+        return Genomes(out)
+
+    @staticmethod
+    def concatenate(parts: Sequence["Genomes"]) -> "Genomes":
+        """All the parts in order. A single part is returned as it is."""
+        if len(parts) == 1:
+            return parts[0]
+        sizes = [(len(part), len(part.genes.nodes), len(part.genes.links)) for part in parts]
+        out, first_row = parts[0].blank(*map(sum, zip(*sizes, strict=True))), 0
+        for part in parts:
+            copy_genomes(part.genes, np.arange(len(part)), out, first_row)
+            first_row += len(part)
+        return Genomes(out)
+
+
+def _as_rows(rows: ArrayLike) -> Array:
+    return np.array(rows, np.int64, order="C").reshape(-1)

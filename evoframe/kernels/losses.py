@@ -1,0 +1,131 @@
+"""Losses of programs on a table, and their derivatives at the outputs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoframe.kernels.activations import softplus
+from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.forward import forward, softmax
+from evoframe.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    if_less,
+    lane_buffer,
+    lane_numbers,
+    largest,
+    load,
+    magnitude,
+    maximum,
+    store,
+    total,
+    zeros_like,
+)
+from evoframe.kernels.memory import item, part, put
+from evoframe.kernels.programs import Programs, program_at
+
+
+class Table(NamedTuple):
+    """Scaled rows, and how outputs are judged against them."""
+
+    inputs: Array  # float32, (all rows, inputs)
+    targets: Array  # float32, (all rows, outputs); under softmax, one column of class numbers
+    rows: Array  # int32: the rows that count
+    importance: Array  # float32: what each output's squared error is multiplied by
+    cross_entropy: bool  # or else squared error
+    softmax: bool
+
+
+class Batch(NamedTuple):
+    """Lane buffers for up to `WIDTH` rows."""
+
+    values: Array  # by slot
+    errors: Array  # by slot: the outputs' sums after a forward pass, derivatives after a backward one
+    targets: Array
+
+
+def new_batch(table: Table, n_slots: int) -> Batch:
+    buffer = lane_buffer(3 * n_slots + table.targets.shape[1])
+    buffer[0] = 1
+    return Batch(buffer[: 2 * n_slots], buffer[2 * n_slots : 3 * n_slots], buffer[3 * n_slots :])
+
+
+def mean_losses(programs: Programs, table: Table) -> tuple[Array, Array]:
+    """Each program's mean loss over the table's rows, and the largest error of any of its outputs."""
+    losses, worst = np.zeros(len(programs.spans)), np.zeros(len(programs.spans))
+    _mean_losses(programs, table, new_batch(table, programs.n_slots), losses, worst)
+    return losses, worst
+
+
+@inline
+def output_slots(table: Table) -> tuple[int, int]:
+    first = 1 + table.inputs.shape[1]
+    return first, first + len(table.importance)
+
+
+@inline
+def _transpose(matrix: Array, rows: Array, out: Array, first_slot: int) -> None:
+    n_columns = matrix.shape[1]
+    for column in range(n_columns):
+        for lane in range(len(rows)):
+            put(out, (first_slot + column) * WIDTH + lane, item(matrix, item(rows, lane) * n_columns + column))
+
+
+@inline
+def load_rows(table: Table, rows: Array, batch: Batch) -> None:
+    """Put up to `WIDTH` rows in the first lanes."""
+    _transpose(table.inputs, rows, batch.values, 1)
+    _transpose(table.targets, rows, batch.targets, 0)
+
+
+@inline
+def used(count: int, lanes: Lanes) -> Lanes:
+    """Zero in all but the first `count` lanes."""
+    return if_less(lane_numbers(), count, lanes, 0.0)
+
+
+@inline
+def target_of(table: Table, batch: Batch, output: int) -> Lanes:
+    if table.softmax:
+        return if_less(magnitude(load(batch.targets, 0) - output), 0.5, 1.0, 0.0)
+    return load(batch.targets, output)
+
+
+@inline
+def judge(table: Table, batch: Batch) -> Lanes:
+    """Each lane's loss after a forward pass. Leaves output minus target in the outputs' `errors`."""
+    first, end = output_slots(table)
+    loss = log_sum = zeros_like(batch.values)
+    if table.softmax:
+        log_sum = softmax(batch.values, first, end)
+    for slot in range(first, end):
+        target, summed = target_of(table, batch, slot - first), load(batch.errors, slot)
+        miss = load(batch.values, slot) - target
+        store(batch.errors, slot, miss)
+        # Cross-entropy comes from the sums, because a float32 probability rounds to 0 or 1.
+        if not table.cross_entropy:
+            loss += miss * miss * item(table.importance, slot - first)
+        elif table.softmax:
+            loss += target * (log_sum - summed)
+        else:
+            loss += softplus(summed * (1.0 - 2.0 * target))
+    return loss
+
+
+@kernel
+def _mean_losses(programs: Programs, table: Table, batch: Batch, losses: Array, worst: Array) -> None:
+    first_output, first_hidden = output_slots(table)
+    n_rows = len(table.rows)
+    # Rows are the outer loop, so that each is fetched and transposed once for the whole population.
+    for first in range(0, n_rows, WIDTH):
+        count = min(WIDTH, n_rows - first)
+        load_rows(table, part(table.rows, first, first + count), batch)
+        for index in range(len(losses)):
+            forward(program_at(programs, index), batch.values, batch.errors, first_hidden)
+            losses[index] += total(used(count, judge(table, batch)))
+            miss = zeros_like(batch.values)
+            for slot in range(first_output, first_hidden):
+                miss = maximum(miss, magnitude(load(batch.errors, slot)))
+            worst[index] = max(worst[index], largest(used(count, miss)))
+    for index in range(len(losses)):
+        losses[index] /= n_rows

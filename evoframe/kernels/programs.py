@@ -1,0 +1,175 @@
+"""Genomes decoded into programs: the nodes that can affect an output, in an order in which to compute them.
+
+Values live in slots. Slot 0 holds the constant 1, and slot `1 + position` a node's value. From `n_slots` on,
+the same slots repeat with the previous step's values, which recurrent links read.
+
+A unit computes one node from a run of terms, each a source slot and a weight. Its first term is the bias,
+so a program's weights are the one flat vector that trainers see.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.genes import Genes, links_of, nodes_of
+from evoframe.kernels.memory import part
+
+UNIT = np.dtype([("slot", "i4"), ("first", "i4"), ("end", "i4"), ("activation", "i4"), ("gain", "f4")], True)
+SPAN = np.dtype([(name, "i8") for name in ("unit", "n_units", "term", "n_terms", "weight")], True)
+
+_END, _UNSEEN = -1, -2
+
+
+class Program(NamedTuple):
+    units: Array
+    sources: Array
+    weights: Array
+
+
+class Programs(NamedTuple):
+    """Many programs. Each span says where one starts; spans may share units and differ in weights."""
+
+    spans: Array
+    units: Array
+    sources: Array
+    weights: Array
+    n_slots: int
+
+
+class _Walk(NamedTuple):
+    """Scratch space for one genome. The enabled links into each node form a linked list."""
+
+    first_link: Array
+    next_link: Array
+    cursor: Array
+    stack: Array
+    roots: Array
+    order: Array
+
+
+def decode(genes: Genes) -> tuple[Programs, Array]:
+    """The programs, and the gene behind each weight: a link's index, or a node's with its bits inverted."""
+    n_slots, most_genes = _largest(genes)
+    n_genes = len(genes.nodes) + len(genes.links)
+    spans, units = np.empty(len(genes.node_start) - 1, SPAN), np.empty(len(genes.nodes), UNIT)
+    sources, weights = np.empty(n_genes, np.int32), np.empty(n_genes, np.float32)
+    origins = np.empty(n_genes, np.int64)
+    programs = Programs(spans, units, sources, weights, n_slots)
+    n_units, n_terms = _decode(genes, np.empty((6, most_genes), np.int32), programs, origins)
+    return Programs(spans, units[:n_units], sources[:n_terms], weights[:n_terms], n_slots), origins[:n_terms]
+
+
+def split(programs: Programs) -> list[Program]:
+    """Each program by itself, as views."""
+    spans, units, sources, weights, _ = programs
+    return [
+        Program(units[unit : unit + n_units], sources[term : term + size], weights[weight : weight + size])
+        for unit, n_units, term, size, weight in spans.tolist()
+    ]
+
+
+def with_weights(program: Program, n_slots: int, weights: Array) -> Programs:
+    """One copy of a program for each row of a contiguous float32 matrix of weights."""
+    count, size = weights.shape
+    spans = np.array([(0, len(program.units), 0, size, row * size) for row in range(count)], SPAN)
+    return Programs(spans, program.units, program.sources, weights.reshape(-1), n_slots)
+
+
+@inline
+def program_at(programs: Programs, row: int) -> Program:
+    span = programs.spans[row]
+    return Program(
+        part(programs.units, span.unit, span.unit + span.n_units),
+        part(programs.sources, span.term, span.term + span.n_terms),
+        part(programs.weights, span.weight, span.weight + span.n_terms),
+    )
+
+
+@kernel
+def write_back(weights: Array, origins: Array, genes: Genes) -> None:
+    """Store the weights of decoded programs in the genes that they came from."""
+    for term in range(len(origins)):
+        if origins[term] >= 0:
+            genes.links[origins[term]].weight = weights[term]
+        else:
+            genes.nodes[~origins[term]].bias = weights[term]
+
+
+@kernel
+def _largest(genes: Genes) -> tuple[int, int]:
+    most_nodes = most_links = 0
+    for row in range(len(genes.node_start) - 1):
+        most_nodes = max(most_nodes, len(nodes_of(genes, row)))
+        most_links = max(most_links, len(links_of(genes, row)))
+    return most_nodes + 1, most_nodes + most_links
+
+
+@inline
+def _list_incoming(n_nodes: int, links: Array, walk: _Walk) -> None:
+    for node in range(n_nodes):
+        walk.first_link[node] = _END
+        walk.cursor[node] = _UNSEEN
+    for position in range(len(links) - 1, -1, -1):
+        link = links[position]
+        if link.enabled:
+            walk.next_link[position] = walk.first_link[link.target]
+            walk.first_link[link.target] = position
+
+
+@inline
+def _order_nodes(links: Array, n_inputs: int, n_outputs: int, walk: _Walk) -> int:
+    """Search depth first from the outputs, listing each node after its sources. Returns how many."""
+    for output in range(n_outputs):
+        walk.roots[output] = n_inputs + output
+    root, n_roots, depth, count = 0, n_outputs, 0, 0
+    while depth > 0 or root < n_roots:
+        if depth == 0:
+            node = walk.roots[root]
+            root += 1
+        else:
+            top = walk.stack[depth - 1]
+            position = walk.cursor[top]
+            if position == _END:
+                walk.order[count] = top
+                depth, count = depth - 1, count + 1
+                continue
+            walk.cursor[top] = walk.next_link[position]
+            node = links[position].source
+            if links[position].recurrent:  # Its source is needed, but not before this node.
+                walk.roots[n_roots] = node
+                n_roots += 1
+                continue
+        if node >= n_inputs and walk.cursor[node] == _UNSEEN:
+            walk.cursor[node] = walk.first_link[node]
+            walk.stack[depth] = node
+            depth += 1
+    return count
+
+
+@kernel
+def _decode(genes: Genes, scratch: Array, out: Programs, origins: Array) -> tuple[int, int]:
+    walk = _Walk(scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5])
+    n_units = term = 0
+    for row in range(len(out.spans)):
+        nodes, links, span = nodes_of(genes, row), links_of(genes, row), out.spans[row]
+        _list_incoming(len(nodes), links, walk)
+        span.unit, span.term, span.weight = n_units, term, term
+        span.n_units = _order_nodes(links, genes.n_inputs, genes.n_outputs, walk)
+        for index in range(span.n_units):
+            node, unit = walk.order[index], out.units[n_units + index]
+            unit.slot, unit.first = 1 + node, term - span.term
+            unit.activation, unit.gain = nodes[node].activation, nodes[node].gain
+            out.sources[term], out.weights[term] = 0, nodes[node].bias
+            origins[term] = ~(genes.node_start[row] + node)
+            term, position = term + 1, walk.first_link[node]
+            while position != _END:
+                link = links[position]
+                out.sources[term] = 1 + link.source + link.recurrent * out.n_slots
+                out.weights[term] = link.weight
+                origins[term] = genes.link_start[row] + position
+                term, position = term + 1, walk.next_link[position]
+            unit.end = term - span.term
+        span.n_terms = term - span.term
+        n_units += span.n_units
+    return n_units, term

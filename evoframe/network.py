@@ -1,0 +1,122 @@
+"""A network, ready to use: what a run returns, and what a fitness function is handed."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evoframe import network_file
+from evoframe.arrays import as_numbers
+from evoframe.coding import Coding
+from evoframe.errors import EvoframeError
+from evoframe.genomes import Genomes
+from evoframe.kernels import Array, Program, Programs, decode, lane_buffer
+from evoframe.kernels.forward import answer_rows, answer_step
+from evoframe.kernels.programs import split, with_weights
+
+
+class Network:
+    """The nodes and links of a genome that can affect an output, with the task's scaling and labels."""
+
+    __slots__ = ("_coding", "_n_slots", "_program", "_state")
+
+    def __init__(self, program: Program, n_slots: int, coding: Coding) -> None:
+        self._program, self._n_slots, self._coding = program, n_slots, coding
+        self._state: Array | None = None
+
+    @property
+    def n_inputs(self) -> int:
+        return self._coding.n_inputs
+
+    @property
+    def n_outputs(self) -> int:
+        return self._coding.n_outputs
+
+    @property
+    def n_hidden(self) -> int:
+        return len(self._program.units) - self.n_outputs
+
+    @property
+    def n_links(self) -> int:
+        """Biases are not counted."""
+        return len(self._program.sources) - len(self._program.units)
+
+    @property
+    def labels(self) -> Array | None:
+        """A classifier's classes, in the order of its outputs. A single output is the second's probability."""
+        return self._coding.labels
+
+    def __repr__(self) -> str:
+        sizes = f"{self.n_inputs} inputs, {self.n_hidden} hidden, {self.n_outputs} outputs"
+        return f"<Network: {sizes}, {self.n_links} links>"
+
+    def __call__(self, rows: ArrayLike) -> Array:
+        """Outputs of shape (rows, outputs), or a flat array for one flat row.
+
+        Each row is answered by itself, as `step` would after `reset`.
+        """
+        rows = as_numbers("The input", rows)
+        if rows.ndim == 1:
+            return self._advance(rows, self._new_state())
+        if rows.ndim != 2 or rows.shape[1] != self.n_inputs:
+            raise self._wrong_shape(rows)
+        programs = with_weights(self._program, self._n_slots, self._program.weights[np.newaxis])
+        return answer(programs, self._coding, rows)[0]
+
+    def predict(self, rows: ArrayLike) -> Any:
+        """A classifier's labels, or else values, in the shape in which the task's targets came."""
+        return self._coding.predictions(self(rows))
+
+    def step(self, observation: ArrayLike) -> Array:
+        """The flat array of outputs for one observation. Recurrent state is kept until `reset`."""
+        if self._state is None:
+            self._state = self._new_state()
+        return self._advance(as_numbers("The observation", observation), self._state)
+
+    def reset(self) -> None:
+        """Forget the recurrent state."""
+        self._state = None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the network as JSON. A file already there is replaced only once the new one is whole."""
+        network_file.write(path, self._program, self._n_slots, self._coding)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Network":
+        return networks_of(*network_file.read(path))[0]
+
+    def _new_state(self) -> Array:
+        return np.zeros(3 * self._n_slots, np.float32)
+
+    def _advance(self, observation: Array, state: Array) -> Array:
+        coding = self._coding
+        if observation.shape != (coding.n_inputs,):
+            raise self._wrong_shape(observation)
+        out = np.empty(len(coding.scaling) - coding.n_inputs)
+        if not answer_step(*self._program, coding.scaling, coding.softmax, state, observation, out):
+            raise _not_finite()
+        return out
+
+    def _wrong_shape(self, rows: Array) -> EvoframeError:
+        return EvoframeError(f"The network takes {self.n_inputs} inputs a row, but got shape {rows.shape}.")
+
+
+def _not_finite() -> EvoframeError:
+    return EvoframeError("The input holds NaN, an infinite value or one too large for float32.")
+
+
+def answer(programs: Programs, coding: Coding, rows: Array) -> Array:
+    """Outputs of shape (programs, rows, outputs), for a contiguous float64 matrix of the right width."""
+    out = np.empty((len(programs.spans), len(rows), coding.n_outputs))
+    if not answer_rows(programs, coding.scaling, coding.softmax, rows, lane_buffer(3 * programs.n_slots), out):
+        raise _not_finite()
+    return out
+
+
+def networks_in(programs: Programs, coding: Coding) -> list[Network]:
+    return [Network(program, programs.n_slots, coding) for program in split(programs)]
+
+
+def networks_of(genomes: Genomes, coding: Coding) -> list[Network]:
+    return networks_in(decode(genomes.genes)[0], coding)

@@ -1,0 +1,151 @@
+"""Frozen settings, checked against their annotations."""
+
+import dataclasses
+import functools
+import inspect
+import math
+import numbers
+from collections.abc import Callable, Iterable
+from types import NoneType, UnionType
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    TypeAlias,
+    TypeVar,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import numpy as np
+
+from evoframe.errors import EvoframeError, suggest
+
+_Class = TypeVar("_Class")
+
+
+@dataclasses.dataclass(frozen=True)
+class Between:
+    """The range of a number, as in `Annotated[float, Between(0, 1)]`. `above=True` leaves out `low` itself."""
+
+    low: float
+    high: float = math.inf
+    above: bool = False
+
+    def __contains__(self, number: float) -> bool:
+        return self.low <= number <= self.high and not (self.above and number == self.low)
+
+    def __str__(self) -> str:
+        lower = f"above {self.low:g}" if self.above else f"of at least {self.low:g}"
+        return lower if self.high == math.inf else f"{lower} and at most {self.high:g}"
+
+
+Probability: TypeAlias = Annotated[float, Between(0, 1)]
+Positive: TypeAlias = Annotated[float, Between(0, above=True)]
+Count: TypeAlias = Annotated[int, Between(1)]
+
+
+class _Mismatch(Exception):
+    """Holds what was expected, in words."""
+
+
+def _conform_plain(value: Any, kind: Any) -> Any:
+    is_flag = isinstance(value, bool | np.bool_)
+    if kind is NoneType and value is not None:
+        raise _Mismatch("None")
+    if kind is bool and not is_flag:
+        raise _Mismatch("True or False")
+    if kind is int and (is_flag or not isinstance(value, numbers.Integral)):
+        raise _Mismatch("a whole number")
+    if kind is float and (is_flag or not isinstance(value, numbers.Real) or not math.isfinite(value)):
+        raise _Mismatch("a number")
+    if isinstance(kind, type) and hasattr(kind, "__evoframe_settings__") and not isinstance(value, kind):
+        raise _Mismatch(f"a {kind.__name__}(...)")
+    return kind(value) if kind in (bool, int, float) else value
+
+
+def _conform(value: Any, annotation: Any) -> Any:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated and isinstance(arguments[1], Between):
+        try:
+            if (number := _conform(value, arguments[0])) in arguments[1]:
+                return number
+        except _Mismatch:
+            pass
+        raise _Mismatch(f"a {'whole ' * (arguments[0] is int)}number {arguments[1]}")
+    if origin is Literal and not (isinstance(value, str | int) and value in arguments):
+        raise _Mismatch(" or ".join(map(repr, arguments)))
+    if origin is tuple and arguments[-1] is Ellipsis:
+        if not isinstance(value, Iterable):
+            raise _Mismatch("a sequence")
+        try:
+            return tuple(_conform(each, arguments[0]) for each in value)
+        except _Mismatch as expected:
+            raise _Mismatch(f"a sequence, each item {expected}") from None
+    if origin in (Union, UnionType):
+        wanted = []
+        for choice in arguments:
+            try:
+                return _conform(value, choice)
+            except _Mismatch as expected:
+                wanted.append(str(expected))
+        raise _Mismatch(", or ".join(wanted))
+    return _conform_plain(value, annotation)
+
+
+def checked(what: str, value: Any, annotation: Any) -> Any:
+    """`value` in the plain type that the annotation names, so that each kernel sees only one type.
+
+    Numbers, flags, literals, settings classes, and tuples and unions of them are checked. All else passes.
+    """
+    try:
+        return _conform(value, annotation)
+    except _Mismatch as expected:
+        raise EvoframeError(f"{what} must be {expected}, not {value!r}.") from None
+
+
+def check_names(owner: str, function: Callable[..., Any], names: Iterable[str]) -> None:
+    """Refuse keywords that `function` does not take."""
+    parameters = inspect.signature(function).parameters
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for name in names:
+            if name not in parameters:
+                raise EvoframeError(f"{owner} has no setting {name!r}. {suggest(name, parameters)}")
+
+
+@functools.lru_cache
+def _hints(cls: type) -> dict[str, Any]:
+    return get_type_hints(cls, include_extras=True)
+
+
+@dataclass_transform(frozen_default=True)
+def settings(cls: type[_Class]) -> type[_Class]:
+    """Make a class a frozen dataclass whose fields are checked against their annotations.
+
+    A `__post_init__` may check the fields against each other.
+    """
+    relate = getattr(cls, "__post_init__", None)
+
+    def check_fields(self: Any) -> None:
+        hints = _hints(cls)
+        for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+            value = checked(f"{type(self).__name__}'s {field.name}", getattr(self, field.name), hints[field.name])
+            object.__setattr__(self, field.name, value)
+        if relate:
+            relate(self)
+
+    cls.__post_init__ = check_fields  # type: ignore[attr-defined]
+    cls.__evoframe_settings__ = True  # type: ignore[attr-defined]
+    fill = dataclasses.dataclass(frozen=True)(cls).__init__
+
+    @functools.wraps(fill)
+    def initialize(self: Any, *values: Any, **named: Any) -> None:
+        if not named.keys() <= self.__dataclass_fields__.keys():
+            check_names(cls.__name__, cls, named)
+        fill(self, *values, **named)
+
+    cls.__init__ = initialize  # type: ignore[method-assign]
+    return cls

@@ -1,0 +1,123 @@
+"""Scored genomes: as columns for plugins, and as individuals for DEAP."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap import base
+
+from evoframe.coding import Coding
+from evoframe.genomes import Genomes
+from evoframe.kernels import Array
+from evoframe.network import Network, networks_of
+from evoframe.tasks.base import Task
+
+_LOWEST = np.finfo(np.float64).min
+
+
+class Maximized(base.Fitness):  # type: ignore[misc]
+    weights = (1.0,)
+
+
+class Minimized(base.Fitness):  # type: ignore[misc]
+    weights = (-1.0,)
+
+
+class Individual:
+    """One genome as DEAP sees it: a view of a row, with a `fitness`. Its length is its number of genes."""
+
+    __slots__ = ("__dict__", "_coding", "_genomes", "fitness", "row")
+
+    def __init__(self, genomes: Genomes, row: int, fitness: base.Fitness, coding: Coding) -> None:
+        self._genomes, self.row, self.fitness, self._coding = genomes, row, fitness, coding
+
+    @cached_property
+    def network(self) -> Network:
+        return networks_of(self._genomes.take([self.row]), self._coding)[0]
+
+    def __len__(self) -> int:
+        return sum(self._genomes.count_genes(np.array([self.row])))
+
+    def __repr__(self) -> str:
+        return f"<Individual: fitness {self.fitness.values[0]:g}, {self.network!r}>"
+
+    def __deepcopy__(self, memo: Any) -> "Individual":
+        """Copies only this row, so that a hall of fame holds no whole population."""
+        return Individual(self._genomes.take([self.row]), 0, self.fitness.__deepcopy__(memo), self._coding)
+
+
+class Species(NamedTuple):
+    """A population's rows, grouped: species `labels[k]` has `rows[start[k]:start[k + 1]]`, best first."""
+
+    labels: Array
+    start: Array
+    rows: Array
+
+    @property
+    def sizes(self) -> Array:
+        return self.start[1:] - self.start[:-1]
+
+    @property
+    def champions(self) -> Array:
+        return self.rows[self.start[:-1]]
+
+    def members(self) -> list[Array]:
+        return np.split(self.rows, self.start[1:-1])
+
+
+class Population:
+    """Genomes, with a `fitness` and a `species` number each. Plugins read it and do not change it."""
+
+    def __init__(self, genomes: Genomes, fitness: Array, species: Array, task: Task) -> None:
+        self.genomes, self.fitness, self.species, self.task = genomes, fitness, species, task
+        # Fitness turned so that higher is better. This is the one gate for NaN, which alone becomes -inf.
+        self.merit = np.fmax(np.maximum(fitness if task.maximize else -fitness, _LOWEST), -np.inf)
+
+    def __len__(self) -> int:
+        return len(self.fitness)
+
+    @cached_property
+    def ranking(self) -> Array:
+        """All rows, best first. Equals stay in order."""
+        return (-self.merit).argsort(kind="stable")
+
+    @cached_property
+    def by_species(self) -> Species:
+        rows = self.ranking[self.species[self.ranking].argsort(kind="stable")]
+        labels = self.species[rows]
+        boundary = np.ones(len(rows) + 1, np.bool_)
+        boundary[1:-1] = labels[1:] != labels[:-1]
+        start = boundary.nonzero()[0]
+        return Species(labels[start[:-1]], start, rows)
+
+    @property
+    def shares(self) -> Array:
+        """Fitness as a number that is not negative and is maximised, for selecting in proportion to it.
+
+        Scores that are like that already, finite and not all zero, keep their ratios. Any others are replaced
+        by their rank: one more than the number of genomes that are worse.
+        """
+        best, worst = self.merit[self.ranking[0]], self.merit[self.ranking[-1]]
+        if self.task.maximize and worst >= 0 and 0 < best < np.inf:
+            return self.merit / best
+        return self.merit[self.ranking[::-1]].searchsorted(self.merit) + 1.0
+
+    def individuals(self, rows: Sequence[int] | Array | None = None, shares: bool = False) -> list[Individual]:
+        """These rows, or all, for DEAP's selectors. With `shares=True`, their shares stand in for fitness."""
+        rows = np.arange(len(self)) if rows is None else np.asarray(rows, np.int64)
+        kind, individuals = Maximized if self.task.maximize or shares else Minimized, []
+        for row, merit in zip(rows.tolist(), (self.shares if shares else self.merit)[rows].tolist(), strict=True):
+            fitness = kind.__new__(kind)  # DEAP's constructor takes several times longer, to the same effect.
+            fitness.wvalues = (merit,)
+            individuals.append(Individual(self.genomes, row, fitness, self.task.coding))
+        return individuals
+
+    def take(self, rows: Array) -> "Population":
+        return Population(self.genomes.take(rows), self.fitness[rows], self.species[rows], self.task)
+
+    def with_species(self, species: Array) -> "Population":
+        relabelled = Population.__new__(Population)
+        vars(relabelled).update(vars(self), species=species)
+        vars(relabelled).pop("by_species", None)
+        return relabelled

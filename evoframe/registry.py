@@ -1,0 +1,51 @@
+"""Names of plugins, algorithms and tasks, resolved through entry points. Only what is asked for is loaded."""
+
+from functools import cache
+from importlib import metadata
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from evoframe.errors import EvoframeError, suggest
+from evoframe.plugin_settings import check_names
+
+if TYPE_CHECKING:
+    from evoframe.tasks.base import Task
+
+Kind: TypeAlias = Literal["algorithm", "plugin", "task"]
+
+
+@cache
+def installed(kind: Kind) -> metadata.EntryPoints:
+    return metadata.entry_points(group=f"evoframe.{kind}s")
+
+
+def load(kind: Kind, name: str) -> Any:
+    """What is registered under this name: a class or function that makes one of that kind."""
+    if name not in installed(kind).names:
+        installed.cache_clear()  # It may have been installed since the last look.
+    claims = installed(kind).select(name=name)
+    if not claims:
+        raise EvoframeError(f"There is no {kind} named {name!r}. {suggest(name, installed(kind).names)}")
+    if len(claims) > 1:
+        packages = " and ".join(claim.dist.name if claim.dist else claim.value for claim in claims)
+        raise EvoframeError(f"The packages {packages} both register a {kind} named {name!r}. Uninstall one.")
+    try:
+        return claims[name].load()
+    except Exception as error:
+        raise EvoframeError(f"The {kind} {name!r} cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def make(kind: Kind, name: str, /, **options: Any) -> Any:
+    maker = load(kind, name)
+    if options:
+        check_names(name, maker, options)
+    return maker(**options)
+
+
+def plugin(name: str, /, **settings: Any) -> Any:
+    """The plugin registered under this name, with these settings."""
+    return make("plugin", name, **settings)
+
+
+def task(name: str, /, **options: Any) -> "Task":
+    """The task registered under this name, with these options."""
+    return make("task", name, **options)

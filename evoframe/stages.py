@@ -1,0 +1,112 @@
+"""One run's plugins, called through pluggy. What they return is checked here, before a kernel sees it."""
+
+from typing import Any
+
+import numpy as np
+import pluggy
+
+from evoframe import hookspecs
+from evoframe.algorithm import Algorithm, hooks_of, is_wrapper, name_of
+from evoframe.context import Context, RunState
+from evoframe.errors import EvoframeError
+from evoframe.genomes import Genomes
+from evoframe.kernels import Array
+from evoframe.kernels.validation import find_fault
+
+
+class _Registration:
+    """A plugin's hooks, and its state in this run. Unlike equal plugins, two of these can both register."""
+
+    def __init__(self, plugin: Any) -> None:
+        self.plugin, self.hooks = plugin, hooks_of(plugin)
+        self.state: dict[str, Any] = {}
+        vars(self).update(self.hooks)
+
+    def __dir__(self) -> list[str]:
+        return list(self.hooks)  # pluggy inspects every name that it finds.
+
+    def holds(self, hook: str) -> bool:
+        return hook in self.hooks and not is_wrapper(self.hooks[hook])
+
+
+class Holder:
+    """One plugin's implementation of one hook, inside any wrappers."""
+
+    def __init__(self, registration: _Registration, caller: pluggy.HookCaller, run: RunState, place: int) -> None:
+        self.plugin = registration.plugin
+        self._state, self._caller, self._run = registration.state, caller, run
+        self._purpose = f"{caller.name} {place}"
+
+    def __call__(self, **arguments: Any) -> Any:
+        return self._caller(context=Context(self._run, self._purpose, self._state), **arguments)
+
+    def fault(self, what: str) -> EvoframeError:
+        return EvoframeError(f"{name_of(self.plugin)}.{self._caller.name} returned {what}.")
+
+    def genomes(self, returned: Any, count: int) -> Genomes:
+        if not isinstance(returned, Genomes) or len(returned) != count:
+            raise self.fault(f"{returned!r}, not Genomes with {count} rows")
+        if returned.genes[-2:] != (self._run.task.n_inputs, self._run.task.n_outputs):
+            raise self.fault("genomes whose numbers of inputs and outputs are not the task's")
+        if fault := find_fault(returned.genes):
+            raise self.fault(f"a genome that {fault}")
+        return returned
+
+    def integers(self, returned: Any, shape: tuple[int, ...] | None, below: int = 2**31) -> Array:
+        """Whole numbers from 0 up to `below`, in this shape, or flat and of any length."""
+        array = np.asarray(returned)
+        if (array.ndim != 1 if shape is None else array.shape != shape) or (
+            array.size and array.dtype.kind not in "iu"
+        ):
+            wanted = "a flat array of integers" if shape is None else f"integers of shape {shape}"
+            raise self.fault(f"{array.dtype} of shape {array.shape}, not {wanted}")
+        array = array.astype(np.int64, order="C")
+        if array.size and array.view(np.uint64).max() >= below:
+            raise self.fault(f"numbers from {array.min()} to {array.max()}, not from 0 to {below - 1}")
+        return array
+
+
+class Stages:
+    """`stages[hook]` is the list of plugins that hold a hook, in the algorithm's order."""
+
+    def __init__(self, algorithm: Algorithm, run: RunState) -> None:
+        manager = pluggy.PluginManager("evoframe")
+        manager.add_hookspecs(hookspecs)
+        registrations = [_Registration(plugin) for plugin in algorithm]
+        for index, registration in enumerate(registrations):
+            try:
+                manager.register(registration, f"{name_of(registration.plugin)} (plugin {index + 1})")
+            except pluggy.PluginValidationError as error:
+                raise EvoframeError(" ".join(str(error).split())) from None
+        self._holders: dict[str, list[Holder]] = {}
+        for hook in hookspecs.STAGES:
+            holders = [registration for registration in registrations if registration.holds(hook)]
+            self._holders[hook] = [
+                Holder(
+                    holder,
+                    _caller(manager, hook, [other for other in holders if other is not holder]),
+                    run,
+                    place,
+                )
+                for place, holder in enumerate(holders)
+            ]
+        for hook in hookspecs.REQUIRED_HOOKS:
+            if not self[hook]:
+                raise EvoframeError(
+                    f"No plugin of the algorithm holds the {hookspecs.STAGES[hook]} stage, with the hook {hook}. "
+                    "`evoframe plugins` lists those that can."
+                )
+        if self["train"] and run.task.kind == "told":
+            trainer = name_of(self["train"][0].plugin)
+            raise EvoframeError(
+                f"{trainer} has to score networks, and the Objective has no fitness function. "
+                f"Give it one, or use algorithm.without({trainer})."
+            )
+        manager.hook.check_setup(algorithm=algorithm, task=run.task)
+
+    def __getitem__(self, hook: str) -> list[Holder]:
+        return self._holders[hook]
+
+
+def _caller(manager: pluggy.PluginManager, hook: str, others: list[_Registration]) -> pluggy.HookCaller:
+    return manager.subset_hook_caller(hook, others) if others else getattr(manager.hook, hook)

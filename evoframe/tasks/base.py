@@ -1,0 +1,56 @@
+"""What the loop and the plugins need from any task."""
+
+from abc import ABC, abstractmethod
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from evoframe.coding import Coding
+from evoframe.genomes import Genomes
+from evoframe.kernels import Array, Programs
+
+# Where scores come from: rows with targets, a function of the network, or the caller of `tell`.
+TaskKind: TypeAlias = Literal["data", "rewards", "told"]
+
+
+class Scores(NamedTuple):
+    fitness: Array
+    solved: Array
+
+    @classmethod
+    def unsolved(cls, fitness: Array) -> "Scores":
+        return cls(fitness, np.zeros(len(fitness), np.bool_))
+
+
+class Task(ABC):
+    """A task fixes the networks' inputs and outputs, and scores them."""
+
+    kind: TaskKind
+    coding: Coding
+    output_activation: str
+    name = "this task"
+    fitness_name = "fitness"
+    maximize = False
+    noisy = False  # One network can score differently each time.
+    memory = False  # It calls for recurrent links.
+
+    @property
+    def n_inputs(self) -> int:
+        return self.coding.n_inputs
+
+    @property
+    def n_outputs(self) -> int:
+        return self.coding.n_outputs
+
+    @abstractmethod
+    def score(self, programs: Programs, seed: int) -> Scores:
+        """What selection goes by. All the programs meet the same randomness."""
+
+    def losses(self, programs: Programs, seed: int) -> Array:
+        """What trainers go by: lower is better."""
+        fitness = self.score(programs, seed).fitness
+        return -fitness if self.maximize else fitness
+
+    def work(self, genomes: Genomes) -> float | None:
+        """Roughly the multiply-adds that scoring these takes, or None if Python code scores them."""
+        return None

@@ -1,0 +1,150 @@
+"""Tasks made of rows and targets."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evoframe.arrays import as_numbers, require_finite
+from evoframe.coding import Coding, no_scaling, standard_scaling
+from evoframe.errors import EvoframeError
+from evoframe.genomes import Genomes
+from evoframe.kernels import WIDTH, Array, Programs, Table
+from evoframe.kernels.losses import mean_losses
+from evoframe.plugin_settings import Between, checked
+from evoframe.tasks.base import Scores, Task
+from evoframe.tasks.labels import encode_labels
+
+_AUTO_SHARE, _AUTO_LEAST_ROWS, _AUTO_MOST_HELD_OUT = 0.2, 100, 10_000
+
+
+class DataTask(Task):
+    """Trainers fit `training`. Fitness is the loss on `selection`: the held-out rows, or all if none are."""
+
+    kind = "data"
+    training: Table
+    selection: Table
+    _fitness_unit = 1.0
+
+    def score(self, programs: Programs, seed: int) -> Scores:
+        return Scores.unsolved(mean_losses(programs, self.selection)[0] * self._fitness_unit)
+
+    def losses(self, programs: Programs, seed: int) -> Array:
+        return mean_losses(programs, self.training)[0]
+
+    def work(self, genomes: Genomes) -> float:
+        return max(WIDTH, len(self.selection.rows)) * (len(genomes.genes.nodes) + len(genomes.genes.links))
+
+    def _set_tables(self, table: Table, held_out: Array, loss_name: str) -> None:
+        """`table` counts the training rows."""
+        self.training = table
+        self.selection = table._replace(rows=held_out) if len(held_out) else table
+        self.fitness_name = (
+            f"{loss_name} on the {'rows held out for selection' if len(held_out) else 'training rows'}"
+        )
+
+
+class Classification(DataTask):
+    """Learn labels of any type from rows of numbers.
+
+    Two classes get one output, the probability of the second in sorted order; more get one each.
+    `loss="mse"` scores the probabilities by their squared error. `validation` is the share of the rows that is
+    held out for selection: "auto" takes a fifth, and at most 10,000, if there are at least 100.
+    """
+
+    name = "Classification"
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: Any,
+        loss: Literal["cross-entropy", "mse"] = "cross-entropy",
+        validation: float | Literal["auto"] = "auto",
+        scale: bool = True,
+    ) -> None:
+        entropy = checked("loss", loss, Literal["cross-entropy", "mse"]) == "cross-entropy"
+        labels, classes = encode_labels(y)
+        X = _input_rows(X, len(classes))
+        if len(labels) < 2:
+            raise EvoframeError(f"y has only the class {labels[0]}. Classification needs two or more.")
+        softmax = len(labels) > 2
+        n_outputs = len(labels) if softmax else 1
+        training, held_out = _hold_out(classes, validation)
+        inputs, scaling = _scaled("X", X, scale)
+        self.output_activation = "identity" if softmax else "sigmoid"
+        self.coding = Coding(X.shape[1], np.vstack([scaling, no_scaling(n_outputs)]), softmax, labels)
+        targets, importance = classes.astype(np.float32).reshape(-1, 1), _equal_importance(n_outputs)
+        table = Table(inputs, targets, training, importance, entropy, softmax)
+        self._set_tables(table, held_out, "cross-entropy" if entropy else "mean squared error")
+
+
+class Regression(DataTask):
+    """Learn one or more numbers from rows of numbers. Fitness is mean squared error in the units of `y`.
+
+    Trainers see the targets standardised, so that each counts alike. `validation` is as in `Classification`.
+    """
+
+    name = "Regression"
+    output_activation = "identity"
+
+    def __init__(
+        self, X: ArrayLike, y: ArrayLike, validation: float | Literal["auto"] = "auto", scale: bool = True
+    ) -> None:
+        y = as_numbers("y", y)
+        if y.ndim not in (1, 2) or y.shape[1:] == (0,):
+            raise EvoframeError(f"y must have the shape (rows,) or (rows, targets), not {y.shape}.")
+        X = _input_rows(X, len(y))
+        training, held_out = _hold_out(np.zeros(len(y), np.intp), validation)
+        inputs, input_scaling = _scaled("X", X, scale)
+        targets, target_scaling = _scaled("y", y.reshape(len(y), -1), scale)
+        self.coding = Coding(X.shape[1], np.vstack([input_scaling, target_scaling]), flat_target=y.ndim == 1)
+        table = Table(inputs, targets, training, _equal_importance(self.n_outputs), False, False)
+        self._set_tables(table, held_out, "mean squared error")
+        # Kernels work in float32, so the largest variance is factored out.
+        deviations = target_scaling[:, 1]
+        relative = table.importance * (deviations / deviations.max()) ** 2
+        self.selection = self.selection._replace(importance=relative.astype(np.float32))
+        self._fitness_unit = float(deviations.max()) ** 2
+
+
+def _equal_importance(n_outputs: int) -> Array:
+    return np.full(n_outputs, 1 / n_outputs, np.float32)
+
+
+def _input_rows(X: ArrayLike, n_targets: int) -> Array:
+    X = as_numbers("X", X)
+    if X.size == 0:
+        raise EvoframeError(f"X has no rows or no columns: its shape is {X.shape}.")
+    if X.ndim != 2:
+        raise EvoframeError(f"X must have the shape (rows, inputs), not {X.shape}. For one input, reshape(-1, 1).")
+    if len(X) != n_targets:
+        raise EvoframeError(f"X has {len(X)} rows, but y has {n_targets}.")
+    return X
+
+
+def _scaled(name: str, matrix: Array, scale: bool) -> tuple[Array, Array]:
+    require_finite(name, matrix)
+    scaling = standard_scaling(matrix) if checked("scale", scale, bool) else no_scaling(matrix.shape[1])
+    with np.errstate(over="ignore"):
+        scaled = ((matrix - scaling[:, 0]) / scaling[:, 1]).astype(np.float32)
+    require_finite(name, scaled, "a value too large for float32")
+    return scaled, scaling
+
+
+def _hold_out(classes: Array, validation: Any) -> tuple[Array, Array]:
+    """The training rows and the held-out rows. Each class gives the same share, and keeps a row to train on."""
+    share = checked("validation", validation, Literal["auto"] | Annotated[float, Between(0, 0.9)])
+    if share == "auto":
+        share = min(_AUTO_SHARE, _AUTO_MOST_HELD_OUT / len(classes)) * (len(classes) >= _AUTO_LEAST_ROWS)
+    held = np.zeros(len(classes), np.bool_)
+    if share:
+        # The split belongs to the task, so runs with different seeds can be compared.
+        shuffled = np.random.default_rng(0).permutation(len(classes))
+        by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
+        for rows in np.split(by_class, np.cumsum(np.bincount(classes))[:-1]):
+            held[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
+        if validation != "auto" and not held.any():
+            raise EvoframeError(
+                f"validation={validation} holds out none of {len(classes)} rows. Raise it, or use 0."
+            )
+    return np.flatnonzero(~held).astype(np.int32), np.flatnonzero(held).astype(np.int32)

@@ -1,0 +1,42 @@
+"""How many edits each child gets."""
+
+import math
+
+import evoframe as ef
+from evoframe.kernels import Array
+from evoframe_plugins.choices import NonNegative
+
+
+@ef.settings
+class MutationControl:
+    """Mutate more while the best fitness stands still (Galchenkov and Nevrev).
+
+    Each child gets from 1 to the current intensity edits. The intensity rises by `step` after a generation
+    without a better best fitness, and drops to `minimum` after one with. Better means by more than
+    `tolerance`, as a part of the best so far.
+    """
+
+    initial: ef.Count = 1
+    minimum: ef.Count = 1
+    maximum: ef.Count = 5
+    step: NonNegative = 1.0
+    tolerance: NonNegative = 0.001
+
+    def __post_init__(self) -> None:
+        if not self.minimum <= self.initial <= self.maximum:
+            raise ef.EvoframeError(
+                "MutationControl needs minimum <= initial <= maximum, "
+                f"not {self.minimum}, {self.initial} and {self.maximum}."
+            )
+
+    @ef.hookimpl
+    def count_edits(self, population: ef.Population, offspring: ef.Genomes, context: ef.Context) -> Array:
+        state, best = context.state, float(population.merit.max())
+        if not state:
+            state.update(intensity=self.initial, best=best)
+        elif best > state["best"] and not math.isclose(best, state["best"], rel_tol=self.tolerance):
+            state.update(intensity=self.minimum, best=best)
+        else:
+            state["intensity"] = min(state["intensity"] + self.step, self.maximum)
+        intensity = context.record["intensity"] = int(state["intensity"] + 1e-9)
+        return context.rng.integers(1, intensity + 1, len(offspring))

@@ -1,0 +1,1 @@
+"""Operators that apply edits. How many each child gets is decided elsewhere."""

@@ -1,0 +1,100 @@
+"""Who breeds, and with whom."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from deap import tools
+
+import evoframe as ef
+from evoframe.kernels import Array, Stream, below, inline, kernel, new_stream, restart, uniform
+from evoframe_plugins.choices import Fraction
+from evoframe_plugins.quotas import apportion
+
+
+@ef.settings
+class TopFraction:
+    """Pair random parents from the best `fraction` of each species, rounded down, at least two (Moberg 2020).
+
+    A species has children in proportion to its size.
+    """
+
+    fraction: Fraction = 0.2
+
+    @ef.hookimpl
+    def select_parents(self, population: ef.Population, count: int, context: ef.Context) -> Array:
+        species, pairs = population.by_species, []
+        for rows, quota in zip(species.members(), apportion(population, species.sizes, count), strict=True):
+            best = tools.selBest(population.individuals(rows), max(2, int(self.fraction * len(rows) + 1e-9)))
+            pool = np.array([individual.row for individual in best])
+            first = context.rng.integers(len(pool), size=quota)
+            second = (first + context.rng.integers(1, max(2, len(pool)), size=quota)) % len(pool)
+            pairs.append(pool[np.column_stack([first, second])])
+        return np.concatenate(pairs)
+
+
+class _Mating(NamedTuple):
+    fraction: float
+    crossover: float
+    between_species: float
+
+
+@ef.settings
+class SharedFitness:
+    """Give each species children in proportion to its shared fitness (NEAT; Moberg 2020, eq. 1).
+
+    Its best `fraction`, rounded up, breed. A child has two parents with the probability `crossover`, and the
+    second is from any species with the probability `between_species`. A species that has not improved for
+    `stagnation` generations gets no children, unless it holds the best genome. Scores that cannot be shared as
+    they are count by rank: see `Population.shares`.
+    """
+
+    fraction: Fraction = 0.2
+    crossover: ef.Probability = 0.75
+    between_species: ef.Probability = 0.001
+    stagnation: ef.Count | None = 15
+
+    @ef.hookimpl
+    def select_parents(self, population: ef.Population, count: int, kept: Array, context: ef.Context) -> Array:
+        species = population.by_species
+        # Eq. 1 divides each fitness by the size of its species, so that a species' sum is its mean.
+        shared = np.add.reduceat(population.shares[species.rows], species.start[:-1]) / species.sizes
+        shared *= self._thriving(population, context)
+        kept_in = np.bincount(species.labels.searchsorted(population.species[kept]), minlength=len(shared))
+        # Kept parents take up places of their species, unless all are kept.
+        places = shared * ((count + len(kept)) / np.add.reduce(shared)) - kept_in * (len(kept) < len(population))
+        quotas, pairs = apportion(population, np.maximum(places, 0), count), np.empty((count, 2), np.int64)
+        mating = _Mating(self.fraction, self.crossover, self.between_species)
+        _pair(species.rows, species.start, quotas, mating, context.seed, pairs)
+        return pairs
+
+    def _thriving(self, population: ef.Population, context: ef.Context) -> list[bool]:
+        species, now, before = population.by_species, context.generation, context.state.get("peaks", {})
+        merits = population.merit[species.champions].tolist()
+        peaks = context.state["peaks"] = {
+            label: peak if (peak := before.get(label)) and peak[0] >= merit else (merit, now)
+            for label, merit in zip(species.labels.tolist(), merits, strict=True)
+        }
+        best, patience = max(merits), self.stagnation or math.inf
+        return [
+            merit == best or now - peak[1] < patience for merit, peak in zip(merits, peaks.values(), strict=True)
+        ]
+
+
+@inline
+def _breeder(rows: Array, start: Array, species: int, fraction: float, stream: Stream) -> int:
+    n_breeders = max(1, math.ceil(fraction * (start[species + 1] - start[species]) - 1e-9))
+    return rows[start[species] + below(stream, n_breeders)]
+
+
+@kernel
+def _pair(rows: Array, start: Array, quotas: Array, mating: _Mating, seed: int, pairs: Array) -> None:
+    stream, child = new_stream(), 0
+    for species in range(len(quotas)):
+        for _ in range(quotas[species]):
+            restart(stream, seed, child)
+            pairs[child, 0] = pairs[child, 1] = _breeder(rows, start, species, mating.fraction, stream)
+            if uniform(stream) < mating.crossover:
+                other = below(stream, len(quotas)) if uniform(stream) < mating.between_species else species
+                pairs[child, 1] = _breeder(rows, start, other, mating.fraction, stream)
+            child += 1

@@ -1,0 +1,1 @@
+"""Trainers: the black box that takes untrained children and returns trained ones."""
