@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
 
+_FLOAT64 = np.dtype(np.float64)
+
 
 def as_numbers(name: str, values: ArrayLike) -> Array:
     """A contiguous, writable float64 array, which is `values` itself where that is one already."""
@@ -13,7 +15,7 @@ def as_numbers(name: str, values: ArrayLike) -> Array:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"it holds {array.dtype}")
-        return array if array.dtype.char == "d" and array.flags.carray else array.astype(np.float64, order="C")
+        return array if array.dtype == _FLOAT64 and array.flags.carray else array.astype(np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise EvoframeError(f"{name} must be a rectangular array of real numbers: {error}") from None
 

@@ -19,6 +19,7 @@ from evoframe import registry
 from evoframe.algorithm import stages_of
 from evoframe.errors import EvoframeError, suggest
 from evoframe.evolution import Evolution
+from evoframe.limits import Limits
 
 _MODEL, _LOGBOOK = "model.json", "logbook.csv"
 
@@ -26,7 +27,9 @@ _MODEL, _LOGBOOK = "model.json", "logbook.csv"
 def run(arguments: Namespace) -> None:
     task, algorithm = _load(arguments.task), _load(arguments.algorithm)
     options = {"seed": arguments.seed, "workers": arguments.workers, "progress": not arguments.quiet}
+    limits = arguments.generations, arguments.target, arguments.seconds
     with Evolution(algorithm, task, **options) as evolution:
+        Limits(evolution.task, 0, *limits)  # Refuses bad ones before a folder is made.
         name = re.sub(r"\W+", "-", f"{Path(arguments.task).name} {Path(arguments.algorithm).name} {evolution.seed}")
         folder = _claim(arguments.out) if arguments.out else _claim_new(Path("runs", name))
         goal = f"{'maximising' if evolution.task.maximize else 'minimising'} {evolution.task.fitness_name}"
@@ -34,7 +37,7 @@ def run(arguments: Namespace) -> None:
         started = time.monotonic()
         try:
             with event.install_listener("numba:compile", _CompilingNote(shown=arguments.quiet)):
-                evolution.evolve(arguments.generations, arguments.target, arguments.seconds)
+                evolution.evolve(*limits)
         finally:  # After Ctrl-C or an error, too, what has been found is kept.
             _save(evolution, folder, time.monotonic() - started)
 

@@ -68,7 +68,7 @@ class _FunctionMutation(_Function):
     @hookimpl
     def mutate(self, offspring: Genomes, edits: Array, context: Context) -> Genomes:
         drawn, edited = np.flatnonzero(edits), []
-        for row in drawn:
+        for row in drawn.tolist():
             genome = Genome(offspring, row)
             for _ in range(edits[row]):
                 if isinstance(self._call(genome, context.rng), np.ndarray):

@@ -117,7 +117,7 @@ def check_names(owner: str, function: Callable[..., Any], names: Iterable[str]) 
 
 
 @functools.lru_cache
-def _hints(cls: type) -> dict[str, Any]:
+def _hints(cls: Any) -> dict[str, Any]:
     return get_type_hints(cls, include_extras=True)
 
 
@@ -130,8 +130,8 @@ def settings(cls: type[_Class]) -> type[_Class]:
     relate = getattr(cls, "__post_init__", None)
 
     def check_fields(self: Any) -> None:
-        hints = _hints(cls)
-        for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+        hints = _hints(self.__class__)
+        for field in dataclasses.fields(self):
             value = checked(f"{type(self).__name__}'s {field.name}", getattr(self, field.name), hints[field.name])
             object.__setattr__(self, field.name, value)
         if relate:

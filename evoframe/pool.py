@@ -1,9 +1,13 @@
-"""A run's pool of processes. The task travels to each worker once; jobs travel by cloudpickle."""
+"""A run's pool of processes. Everything travels by cloudpickle, and the task goes to each worker only once."""
 
 import io
-import multiprocessing
+import marshal
 import pickle
+import sys
+import traceback
 from collections.abc import Callable, Sequence
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -23,9 +27,9 @@ class Pool:
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         self._processes = self._processes or self._start()
         packed = _pack(function, self._task)
-        futures = [self._processes.schedule(_call, (packed, item)) for item in items]
+        futures = [self._processes.schedule(_call, (packed, _pack(item, self._task))) for item in items]
         try:
-            return [future.result() for future in futures]
+            return [_outcome(*future.result()) for future in futures]
         except BaseException:
             self.close()  # Nobody wants the other results.
             raise
@@ -39,10 +43,27 @@ class Pool:
     def _start(self) -> Any:
         from pebble import ProcessPool
 
-        # Never fork: this process has threads.
-        context = multiprocessing.get_context("spawn")
         task = _pack(self._task, resident=self)
-        return ProcessPool(self._size, initializer=_start_worker, initargs=[task], context=context)
+        return ProcessPool(self._size, initializer=_start_worker, initargs=[task], context=_Context())
+
+
+class _Process(SpawnProcess):
+    """Does not run the user's script again, which therefore needs no main guard. Its objects travel by value."""
+
+    def start(self) -> None:
+        main = vars(sys.modules["__main__"])
+        origin: dict[str, Any] = {name: main[name] for name in ("__spec__", "__file__") if name in main}
+        main.update(dict.fromkeys(origin))
+        try:
+            super().start()
+        finally:
+            main.update(origin)
+
+
+class _Context(SpawnContext):
+    """Never fork: this process has threads."""
+
+    Process = _Process
 
 
 def _pack(value: Any, resident: Any) -> bytes:
@@ -51,6 +72,11 @@ def _pack(value: Any, resident: Any) -> bytes:
     class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         def persistent_id(self, part: Any) -> str | None:
             return "task" if part is resident else None
+
+        def reducer_override(self, part: Any) -> Any:
+            if isinstance(part, CodeType):  # cloudpickle would drop the file's name, which tracebacks need.
+                return marshal.loads, (marshal.dumps(part),)
+            return super().reducer_override(part)
 
     packed = io.BytesIO()
     try:
@@ -61,6 +87,14 @@ def _pack(value: Any, resident: Any) -> bytes:
             "Make that object inside the function, or leave workers unset."
         ) from error
     return packed.getvalue()
+
+
+def _outcome(packed: bytes, trace: str | None) -> Any:
+    value = pickle.loads(packed)
+    if trace is None:
+        return value
+    value.add_note(f"In a worker process:\n{trace}")
+    raise value
 
 
 class _Unpacker(pickle.Unpickler):
@@ -76,5 +110,18 @@ def _start_worker(packed_task: bytes) -> None:
     threadpool_limits(1)  # Otherwise every worker's BLAS claims every core.
 
 
-def _call(packed_function: bytes, item: Any) -> Any:
-    return _Unpacker(io.BytesIO(packed_function)).load()(item)
+def _call(*packed: bytes) -> tuple[bytes, str | None]:
+    """The packed result and None, or a packed exception and its traceback."""
+    try:
+        function, item = (_Unpacker(io.BytesIO(each)).load() for each in packed)
+        return cloudpickle.dumps(function(item)), None
+    except Exception as error:
+        return _pack_error(error), traceback.format_exc()
+
+
+def _pack_error(error: Exception) -> bytes:
+    try:
+        pickle.loads(packed := cloudpickle.dumps(error))
+    except Exception:  # For one, an exception whose constructor takes two arguments cannot be rebuilt.
+        return pickle.dumps(RuntimeError(f"{type(error).__name__}: {error}"))
+    return packed

@@ -16,11 +16,20 @@ from evoframe.tasks.base import Task
 _LOWEST = np.finfo(np.float64).min
 
 
-class Maximized(base.Fitness):  # type: ignore[misc]
+class _Fitness(base.Fitness):  # type: ignore[misc]
+    """Its weighted value is a merit: see `Population`."""
+
+    def _values(self) -> tuple[float, ...]:
+        return tuple(self.weights[0] * (-np.inf if merit == _LOWEST else merit) for merit in self.wvalues)
+
+    values = property(_values, base.Fitness.setValues, base.Fitness.delValues)
+
+
+class Maximized(_Fitness):
     weights = (1.0,)
 
 
-class Minimized(base.Fitness):  # type: ignore[misc]
+class Minimized(_Fitness):
     weights = (-1.0,)
 
 
@@ -108,7 +117,7 @@ class Population:
         rows = np.arange(len(self)) if rows is None else np.asarray(rows, np.int64)
         kind, individuals = Maximized if self.task.maximize or shares else Minimized, []
         for row, merit in zip(rows.tolist(), (self.shares if shares else self.merit)[rows].tolist(), strict=True):
-            fitness = kind.__new__(kind)  # DEAP's constructor takes several times longer, to the same effect.
+            fitness: Any = kind.__new__(kind)  # DEAP's constructor takes several times longer, to the same effect.
             fitness.wvalues = (merit,)
             individuals.append(Individual(self.genomes, row, fitness, self.task.coding))
         return individuals

@@ -29,7 +29,7 @@ _DTYPES = (NODE, LINK, np.dtype(np.int64), np.dtype(np.int64))
 
 def find_fault(genes: Genes) -> str | None:
     """What is wrong with the first invalid genome, as words that follow "a genome that"."""
-    for array, dtype in zip(genes, _DTYPES, strict=False):
+    for array, dtype in zip(genes[:4], _DTYPES, strict=True):
         if array.dtype != dtype or array.ndim != 1 or not array.flags.carray:
             return "is not held in flat, writable arrays of evoframe.kernels.NODE and LINK with int64 offsets"
     return _FAULTS[_first_fault(genes)] or None

@@ -118,8 +118,8 @@ def _unite(genes: Genes, first: int, second: int, out: Genes, child: int, moved:
         while match < len(own) and own[match].innovation < link.innovation:
             match += 1
         if match == len(own) or own[match].innovation != link.innovation:
-            source, target = np.int64(moved[1, link.source]), np.int64(moved[1, link.target])
-            position = connect(out, child, source, target, np.float64(link.weight), link.recurrent)
+            source, target = moved[1, link.source], moved[1, link.target]
+            position = connect(out, child, source, target, link.weight, link.recurrent)
             if position >= 0:
                 added = links_of(out, child)[position]
                 added.innovation, added.enabled = link.innovation, link.enabled
@@ -132,9 +132,9 @@ def _cross(parents: _Parents, mix: float, keep_disabled: float, seed: int, moved
     for child in range(len(parents.rows)):
         first, second = parents.rows[child, 0], parents.rows[child, 1]
         copy_genome(genes, first, out, child)
-        if parents.united[child]:
-            _unite(genes, first, second, out, child, moved)
         if first != second:
             restart(stream, seed, child)
-            _mix_nodes(nodes_of(out, child), nodes_of(genes, second), genes.n_inputs, mix, stream)
             _mix_links(links_of(out, child), links_of(genes, second), mix, keep_disabled, stream)
+            if parents.united[child]:
+                _unite(genes, first, second, out, child, moved)
+            _mix_nodes(nodes_of(out, child), nodes_of(genes, second), genes.n_inputs, mix, stream)

@@ -133,7 +133,7 @@ def _bounded(weights: Lanes, bound: float) -> Lanes:
 
 
 @inline
-def _update(space: _Workspace, n_terms: int, descent: _Descent, rate: float) -> None:
+def _update(space: _Workspace, n_terms: int, descent: _Descent, rate: float, epsilon: float) -> None:
     """Step along the gradient on the tape, and clear it."""
     gradient = space.tape.gradient
     for row in range((n_terms + WIDTH - 1) // WIDTH):
@@ -142,7 +142,7 @@ def _update(space: _Workspace, n_terms: int, descent: _Descent, rate: float) -> 
         if descent.adam:
             square = _SQUARES_DECAY * load(space.squares, row) + (1 - _SQUARES_DECAY) * (slope * slope + _TINY)
             store(space.squares, row, square)
-            step = speed / (square_root(square) + _EPSILON)
+            step = speed / (square_root(square) + epsilon)
         store(space.speeds, row, speed)
         store(space.weights, row, _bounded(load(space.weights, row) - rate * step, descent.bound))
         store(gradient, row, zeros_like(gradient))
@@ -171,12 +171,13 @@ def _descend(
         rows = part(space.order, first, min(first + descent.batch_size, n_rows))
         _shuffle(space.order, first, first + len(rows), stream)
         error += add_gradient(program, table, rows, space.batch, space.tape)
-        rate = descent.learning_rate
+        rate, correction = descent.learning_rate, 1.0
         if descent.adam:  # `speeds` are sums, not means, and both averages start from zero.
             speed_fade = max(speed_fade * descent.momentum, _TINY)
             square_fade = max(square_fade * _SQUARES_DECAY, _TINY)
-            rate *= (1 - descent.momentum) / (1 - speed_fade) * math.sqrt(1 - square_fade)
-        _update(space, len(program.weights), descent, rate)
+            correction = math.sqrt(1 - square_fade)
+            rate *= (1 - descent.momentum) / (1 - speed_fade) * correction
+        _update(space, len(program.weights), descent, rate, _EPSILON * correction)
         first, seen, until_reading = first + len(rows), seen + len(rows), until_reading - 1
         if until_reading == 0:
             if has_converged(rule, n_readings, error / seen):
