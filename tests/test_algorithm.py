@@ -1,0 +1,228 @@
+"""Composing algorithms, settings, names, and plugins of one's own."""
+
+import dataclasses
+from typing import Annotated
+
+import numpy as np
+import pytest
+
+import evoframe as ef
+import evoframe_plugins as ep
+import reference
+from evoframe import registry
+from support import ALGORITHMS, Tally, bare, drift, endless_xor, told, xor_objective
+
+
+def kinds(algorithm):
+    return [type(plugin) for plugin in algorithm]
+
+
+def test_composing_leaves_the_original_as_it_was():
+    neat = ep.neat(size=30)
+    before = list(neat)
+    assert kinds(neat.add(ep.SGD())) == [*kinds(neat), ep.SGD]
+    assert set(kinds(neat)) - set(kinds(neat.without(ep.AddNode, "add-link"))) == {ep.AddNode, ep.AddLink}
+    assert kinds(neat.swap(ep.Duel())) == [ep.Duel if kind is ep.KeepChampions else kind for kind in kinds(neat)]
+    assert neat.swap(ep.SGD()).size == 30
+    assert list(neat) == before
+    with pytest.raises(AttributeError):
+        neat.size = 3
+
+
+def test_swapping_a_mutation_replaces_its_own_class():
+    swapped = ep.neat().swap(ep.AddNode(rate=0.9))
+    assert kinds(swapped) == kinds(ep.neat())
+    assert ep.AddNode(rate=0.9) in swapped
+    with pytest.raises(ef.EvoframeError, match=r"RemoveNode could replace any of .*AddLink.*add\(\)"):
+        ep.neat().swap(ep.RemoveNode())
+
+
+def test_two_plugins_in_one_stage_are_both_named():
+    with pytest.raises(ef.EvoframeError, match="Duel and KeepElite both hold the replacement stage"):
+        ep.cheat().add(ep.KeepElite())
+
+
+@pytest.mark.parametrize("name", ["cheat", "cheat-thesis"])
+def test_cheat_takes_the_trainer_that_suits_the_task(name):
+    def trainers(algorithm, task):
+        return {ep.SGD, ep.GeneticTrainer} & set(kinds(ef.Evolution(algorithm, task).algorithm))
+
+    assert trainers(name, "xor") == {ep.SGD}
+    assert trainers(name, xor_objective()) == {ep.GeneticTrainer}
+    assert trainers(name, told()) == set()
+    assert trainers(registry.make("algorithm", name).swap(ep.GeneticTrainer()), "xor") == {ep.GeneticTrainer}
+    assert trainers(registry.make("algorithm", name).without(ep.SGD), "xor") == set()
+
+
+def test_swapping_for_one_kind_of_task_leaves_the_others():
+    algorithm = ep.neat().add(ep.GeneticTrainer()).swap(ef.Only(ep.SGD(), on=["data"]))
+    assert kinds(algorithm.for_task(endless_xor()))[-1] is ep.SGD
+    assert kinds(algorithm.for_task(xor_objective()))[-1] is ep.GeneticTrainer
+
+
+def test_an_algorithm_prints_as_a_table():
+    title, header, *rows = str(ep.cheat_thesis()).splitlines()
+    assert "16" in title
+    assert header.split() == ["stage", "plugin", "settings"]
+    assert any(row.split() == ["growth", "AdaptiveGrowth", "rate=0.01,", "limit=None"] for row in rows)
+    assert any("SGD (on data)" in row and "learning_rate=0.005" in row for row in rows)
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_every_set_takes_a_size_and_hidden_layers(name):
+    run = ef.Evolution(registry.make("algorithm", name, size=7, hidden=[3, 2]), "xor")
+    assert [network.n_hidden for network in run.ask()] == [5] * 7
+
+
+def test_every_built_in_plugin_has_a_name():
+    registered = {type(ef.plugin(name)) for name in registry.installed("plugin").names}
+    classes = {member for name in ep.__all__ if isinstance(member := getattr(ep, name), type)}
+    assert classes - registered == {ep.TwoWindows}
+    assert ef.plugin("sgd", max_epochs=3) == ep.SGD(max_epochs=3)
+
+
+class Unmarked(ep.AddNode):
+    def mutate(self, offspring):
+        return offspring
+
+
+class Misspelt:
+    @ef.hookimpl
+    def obserev(self): ...
+
+
+class Greedy:
+    @ef.hookimpl
+    def observe(self, everything): ...
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: ep.AddNode(rat=0.1), "AddNode has no setting 'rat'. Did you mean 'rate'?"),
+        (lambda: ef.plugin("sgd", max_epoch=1), "Did you mean 'max_epochs'?"),
+        (lambda: ef.task("xor", fitnes="neat"), "Did you mean 'fitness'?"),
+        (lambda: ef.plugin("sdg"), "no plugin named 'sdg'. Did you mean 'sgd'?"),
+        (lambda: ef.Evolution("NEAT", "xor"), "Did you mean 'neat'?"),
+        (lambda: ef.Evolution(ep.neat, "xor"), "not neat. Call it"),
+        (lambda: ep.AddNode(rate=2), "rate must be a number of at least 0 and at most 1, not 2"),
+        (lambda: ep.AddNode(rate=np.nan), "rate must be a number"),
+        (lambda: ep.SGD(batch_size=2.5), "batch_size must be a whole number"),
+        (lambda: ep.SGD(optimizer="adagrad"), "'momentum' or 'adam'"),
+        (lambda: ep.SGD(stop=3), r"must be a TwoWindows\(...\), or None"),
+        (lambda: ep.neat(hidden=(3, 0)), "hidden must be a sequence, each item a whole number of at least 1"),
+        (lambda: ep.neat(size=1), "size must be a whole number of at least 2"),
+        (lambda: ep.MutationControl(initial=9), "minimum <= initial <= maximum"),
+        (lambda: ep.neat().add(ep.SGD), r"Write SGD\(\)"),
+        (lambda: ep.neat().add(print), "is not a plugin"),
+        (lambda: ep.neat().add(Unmarked()), "Unmarked.mutate is not marked as a hook"),
+        (lambda: ep.neat().add(Misspelt()), "Did you mean 'observe'?"),
+        (lambda: ef.Evolution(ep.neat().add(Greedy()), "xor"), "Greedy.*everything"),
+        (lambda: ep.neat().without(ep.Duel), "no Duel to leave out"),
+        (lambda: ef.Evolution(ep.neat().without(ep.SharedFitness), "xor"), "parent selection stage"),
+        (lambda: ef.trainer(lambda child: child), r"must take \(child, rng\)"),
+        (lambda: ef.mutation(lambda genome, rng, rate=1: None), "cannot have a parameter 'rate'"),
+    ],
+)
+def test_mistakes_are_named(make, message):
+    with pytest.raises(ef.EvoframeError, match=message):
+        make()
+
+
+def test_settings_are_frozen_and_take_their_annotated_types():
+    @ef.settings
+    class Own:
+        share: ef.Probability = 1
+        steps: Annotated[int, ef.Between(2, 5)] = np.int32(3)
+        anything: list | None = None
+
+    assert [type(value) for value in dataclasses.astuple(Own())] == [float, int, type(None)]
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        Own().share = 0
+
+
+def test_equal_plugins_both_run():
+    run = ef.Evolution(bare(ep.AddNode(1), ep.AddNode(1)), told())
+    run.tell(np.zeros(len(run.ask())))
+    assert {network.n_hidden for network in run.ask()} == {2}
+
+
+def test_a_function_mutation_edits_only_the_rows_that_were_drawn():
+    @ef.mutation(rate=0.1)
+    def set_all(genome, rng, value=3.0, unused=[]):  # noqa: B006
+        genome.weights = value
+        genome.biases *= 0
+
+    run = drift(bare(set_all(rate=0.3, value=7.0), size=1000), told(output="identity"), 0)
+    before = run.population.genomes.genes.links.copy()
+    assert np.mean([network([1, 1])[0] == 14 for network in run.ask()]) == pytest.approx(0.3, abs=0.05)
+    assert (run.population.genomes.genes.links == before).all()
+    assert set_all().rate == 0.1
+    assert set_all not in kinds(bare(set_all()).without(set_all))
+
+
+def test_structural_edits_from_python_keep_genomes_valid():
+    added = []
+
+    @ef.mutation(grows=True)
+    def anything(genome, rng):
+        node = genome.split_link(rng.integers(genome.n_links), "tanh")
+        assert node == genome.n_nodes - 1
+        for _ in range(6):
+            added.append(genome.add_link(*rng.integers(genome.n_nodes, size=2), 0.5, rng.random() < 0.2))
+        genome.remove_link(rng.integers(genome.n_links))
+        if genome.n_hidden > 4:
+            genome.remove_node(genome.n_nodes - 1 - rng.integers(genome.n_hidden))
+
+    run = drift(bare(ep.AlignedCrossover(), anything(), ep.AdaptiveGrowth(0.1, limit=3)), told(2, 2), 8)
+    reference.assert_valid(run.population.genomes)
+    assert 0.1 < np.mean(added) < 0.9
+
+
+def corrupt(array, field, value):
+    def edit(genome, rng):
+        getattr(genome, array)[field][-1] = value
+
+    return ef.mutation(edit)()
+
+
+class Returns:
+    def __init__(self, hook, value):
+        setattr(self, hook, ef.hookimpl(lambda: value))
+
+
+@pytest.mark.parametrize(
+    ("plugin", "message"),
+    [
+        (corrupt("links", "weight", np.inf), "edit.mutate returned a genome that has a weight that is NaN"),
+        (corrupt("links", "source", 99), "a node that does not exist"),
+        (corrupt("links", "source", 2), "cycle"),
+        (corrupt("links", "target", 0), "into an input"),
+        (corrupt("links", "innovation", 0), "links out of order"),
+        (corrupt("nodes", "activation", 99), "unknown activation"),
+        (corrupt("nodes", "layer", 0), "wrong layer"),
+        (corrupt("nodes", "id", 9), "nodes out of order"),
+        (ef.mutation(lambda genome, rng: genome.remove_node(0))(), "no hidden node at position 0"),
+        (ef.mutation(lambda genome, rng: genome.weights * 2)(), "Assign to genome.weights"),
+        (Returns("mutate", None), "Returns.mutate returned None, not Genomes"),
+        (Returns("speciate", [0.5] * 12), "Returns.speciate returned float64"),
+        (Returns("count_edits", [-1] * 11), "numbers from -1"),
+        (Returns("train", "done"), "not ef.Trained"),
+    ],
+)
+def test_what_a_plugin_returns_is_checked_and_the_plugin_named(plugin, message):
+    with pytest.raises(ef.EvoframeError, match=message):
+        ef.Evolution(bare(Tally(1), plugin), endless_xor()).evolve(2)
+
+
+@pytest.mark.parametrize(
+    ("plugin", "message"),
+    [
+        (Returns("select_parents", np.full((11, 2), 12)), "not from 0 to 11"),
+        (Returns("plan_replacement", ([0], 3)), "population of 12"),
+        (Returns("plan_replacement", 3), "rows to keep"),
+    ],
+)
+def test_rows_from_a_plugin_are_checked(plugin, message):
+    with pytest.raises(ef.EvoframeError, match=message):
+        ef.Evolution(bare().swap(plugin), endless_xor()).evolve(2)

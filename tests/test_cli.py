@@ -1,0 +1,137 @@
+"""The command line, and names that other packages register."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import evoframe as ef
+from evoframe import registry
+from evoframe.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    registry.installed.cache_clear()
+
+
+def logbook_in(folder):
+    with Path(folder, "logbook.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def install(package, **plugins):
+    folder = Path(f"{package}-1.dist-info")
+    folder.mkdir()
+    (folder / "METADATA").write_text(f"Name: {package}\nVersion: 1\n")
+    lines = [f"{name} = {target}" for name, target in plugins.items()]
+    (folder / "entry_points.txt").write_text("\n".join(["[evoframe.plugins]", *lines]))
+    registry.installed.cache_clear()
+
+
+def test_run_shows_progress_and_writes_the_model_and_the_logbook(capsys):
+    assert main(["run", "xor", "--algorithm", "neat", "--seed", "3", "--out", "a/b"]) == 0
+    (out, err), expected = capsys.readouterr(), ef.Evolution("neat", "xor", seed=3).evolve()
+    assert "generation 0" in err
+    assert "seed 3" in out
+    assert "solved" in out
+    assert [float(row["best"]) for row in logbook_in("a/b")] == expected.logbook.select("best")
+    assert ef.Network.load("a/b/model.json")([1, 0]) == expected.network([1, 0])
+
+
+def test_run_never_overwrites_another_run(capsys):
+    words = ["run", "xor", "--seed", "1", "--quiet"]
+    assert main([*words, "--out", "."]) == 0
+    model = Path("model.json").read_text()
+    assert main([*words, "--algorithm", "neat", "--out", "."]) == 2
+    assert "holds another run" in capsys.readouterr().err
+    assert Path("model.json").read_text() == model
+    assert main(words) == main(words) == 0
+    assert len(list(Path("runs").glob("*/model.json"))) == 2
+
+
+def test_a_task_and_an_algorithm_from_a_file():
+    Path("mine.py").write_text(
+        "import evoframe as ef, evoframe_plugins as ep\n"
+        "task = ef.Objective(lambda network: network([1])[0], n_inputs=1, n_outputs=1)\n"
+        "class Note:\n"
+        "    @ef.hookimpl\n"
+        "    def count_edits(self, offspring, context):\n"
+        "        context.record['note'] = '=1+1'\n"
+        "        return [1] * len(offspring)\n"
+        "def small(): return ep.neat(size=5).add(Note())\n"
+    )
+    assert main(["run", "mine.py:task", "--algorithm", "mine.py:small", "--generations", "2", "--out", "out"]) == 0
+    assert logbook_in("out")[0]["evaluations"] == "5"
+    assert [row["note"] for row in logbook_in("out")] == ["", "'=1+1", "'=1+1"]
+
+
+def test_ctrl_c_keeps_the_best_so_far():
+    Path("mine.py").write_text(
+        "import evoframe as ef\n"
+        "calls = []\n"
+        "def fitness(network):\n"
+        "    calls.append(1)\n"
+        "    if len(calls) > 500: raise KeyboardInterrupt\n"
+        "    return 0\n"
+        "task = ef.Objective(fitness, n_inputs=1, n_outputs=1)\n"
+    )
+    assert main(["run", "mine.py:task", "--algorithm", "neat", "--out", "out"]) == 130
+    assert ef.Network.load("out/model.json").n_inputs == 1
+    assert len(logbook_in("out")) > 1
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run spiral", "Did you mean 'spirals'?"),
+        ("run xor --algorithm chaet", "Did you mean 'cheat'?"),
+        ("run xor --algoritm neat", "Did you mean '--algorithm'?"),
+        ("plugin", "Did you mean 'plugins'?"),
+        ("run", "TASK"),
+        ("", "command"),
+        ("run xor neat", "Unexpected argument 'neat'"),
+        ("run xor --seed one", "--seed"),
+        ("run xor --generations -1", "generations must be"),
+        ("run missing.py:task", "missing.py"),
+        ("run mine.py", "mine.py:task"),
+        ("run mine.py:tsak", "Did you mean 'task'?"),
+        ("run mine.py:task", "must be an ef.Task"),
+        ("run xor --out mine.py", "mine.py"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing_behind(words, message, capsys):
+    Path("mine.py").write_text("task = 3")
+    assert main(words.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert [path.name for path in Path().iterdir()] == ["mine.py"]
+
+
+def test_plugins_lists_everything_and_survives_a_broken_one(capsys):
+    install("broken", wreck="no_such_module:Trainer")
+    assert main(["plugins"]) == 0
+    lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
+    assert {"cheat-thesis", "two-spirals", "duel"} <= lines.keys()
+    assert "trainer" in lines["sgd"]
+    assert "no_such_module" in lines["wreck"]
+
+
+def test_another_package_registers_a_plugin():
+    Path("strangers.py").write_text("import evoframe as ef\n@ef.trainer\ndef idle(child, rng, steps=1): ...")
+    install("strangers", idle="strangers:idle", sgd="strangers:idle")
+    assert ef.plugin("idle", steps=4).steps == 4
+    with pytest.raises(ef.EvoframeError, match=r"(evoframe and strangers|strangers and evoframe) both register"):
+        ef.plugin("sgd")
+
+
+def test_importing_and_help_do_not_load_numba():
+    code = (
+        "import sys, evoframe.cli\ntry: evoframe.cli.main(['--help'])\nfinally: assert 'numba' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0

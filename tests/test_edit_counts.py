@@ -1,0 +1,66 @@
+"""Rates, mutation control and adaptive growth."""
+
+import numpy as np
+import pytest
+
+import evoframe as ef
+import evoframe_plugins as ep
+from support import Tally, bare, drift, told
+
+
+def edits_under(*policies, tallies, **initial):
+    drift(bare(*policies, *tallies, size=4000, **initial), told(), 1)
+    return np.array([tally.edits[0] for tally in tallies])
+
+
+def test_each_mutation_happens_at_its_rate():
+    edits = edits_under(tallies=[Tally(0.8), Tally(0.05, grows=True), Tally(0), Tally(1)])
+    assert edits.max() == 1
+    np.testing.assert_allclose(edits.mean(axis=1), [0.8, 0.05, 0, 1], atol=0.02)
+
+
+def test_intensity_gives_one_to_that_many_edits_shared_by_rate():
+    edits = edits_under(ep.MutationControl(initial=4), tallies=[Tally(0.3), Tally(0.1, grows=True), Tally(0)])
+    np.testing.assert_allclose(np.bincount(edits.sum(axis=0)) / edits.shape[1], [0] + [0.25] * 4, atol=0.03)
+    np.testing.assert_allclose(edits.sum(axis=1) / edits.sum(), [0.75, 0.25, 0], atol=0.02)
+
+
+@pytest.mark.parametrize("maximize", [True, False])
+def test_intensity_rises_on_stagnation_and_drops_on_progress(maximize):
+    best = iter([10, 10, 10.001, 10, 10, 20, 20, 30, 30])
+    control, sign = ep.MutationControl(initial=3, minimum=2, maximum=6, step=2), 1 if maximize else -1
+    run = drift(bare(control, Tally(1)), told(maximize=maximize), 8, scores=lambda n: [sign * next(best)] * n)
+    assert run.result.logbook.select("intensity") == [None, 3, 5, 6, 6, 6, 2, 4, 2]
+
+
+@pytest.mark.parametrize(("rate", "limit", "expected"), [(0, None, 1), (0.1, None, 4), (0.11, None, 5), (1, 7, 7)])
+def test_growth_follows_equation_5(rate, limit, expected):
+    # 2-10-1 has 13 nodes and 30 links.
+    edits = edits_under(ep.AdaptiveGrowth(rate, limit), tallies=[Tally(0.5, True), Tally(0.5)], hidden=(10,))
+    assert set(edits[0]) == {expected}
+    assert edits[1].mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_growth_runs_the_loop_of_the_thesis():
+    rng, expected = np.random.default_rng(0), np.zeros((2, 4000))
+    for child in expected.T:
+        while child.sum() < 4:
+            child += rng.random(2) < [0.2, 0.7]
+    edits = edits_under(ep.AdaptiveGrowth(0.1), tallies=[Tally(0.2, True), Tally(0.7, True)], hidden=(10,))
+    assert set(edits.sum(axis=0)) == {4, 5}
+    np.testing.assert_allclose(edits.mean(axis=1), expected.mean(axis=1), atol=0.07)
+
+
+def test_growth_tops_up_what_intensity_gave():
+    policies = ep.AdaptiveGrowth(0), ep.MutationControl(initial=5)
+    edits = edits_under(*policies, tallies=[Tally(1e-12, grows=True), Tally(0.5)])
+    assert set(edits[0]) == {1}
+    assert set(edits[1]) == {1, 2, 3, 4, 5}
+
+
+@pytest.mark.parametrize(
+    "plugins", [(ep.AdaptiveGrowth(), ep.AddNode(0), ep.MutateWeights()), (ep.MutationControl(), ep.AddNode(0))]
+)
+def test_a_policy_with_no_mutation_to_apply_is_refused(plugins):
+    with pytest.raises(ef.EvoframeError, match=rf"rate above 0.*without\({type(plugins[0]).__name__}\)"):
+        ef.Evolution(bare(*plugins), "xor")

@@ -1,0 +1,124 @@
+"""The forward and backward passes, against plain references and finite differences."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import evoframe as ef
+import evoframe_plugins as ep
+import reference
+from evoframe.kernels import ACTIVATIONS, decode
+from evoframe.kernels.programs import split
+from evoframe.network import networks_of
+from support import DATA_KINDS, bare, data_task, drift, told, wild
+
+
+@pytest.mark.parametrize("output", [*ACTIVATIONS, "softmax"])
+@pytest.mark.parametrize("n_rows", [1, 31, 32, 70])
+def test_rows_match_the_reference(output, n_rows):
+    run = drift(wild(), told(3, 2, output=output), 12, seed=n_rows)
+    rows, genomes = np.random.default_rng(0).normal(size=(n_rows, 3)), run.population.genomes
+    for network, plain in zip(networks_of(genomes, run.task.coding), reference.unpack(genomes), strict=True):
+        expected = reference.outputs(plain, rows, output == "softmax")
+        np.testing.assert_allclose(network(rows), expected, rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(network(rows[0]), expected[0], rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_activations_are_accurate_over_their_whole_range(activation):
+    run = drift(bare(), told(1, 1, output=activation), 0)
+    rows = np.concatenate([np.linspace(-40, 40, 2001), [-1e30, -1e4, 1e4, 1e30]])[:, None]
+    network, plain = run.population.individuals()[0].network, reference.unpack(run.population.genomes)[0]
+    np.testing.assert_allclose(network(rows), reference.outputs(plain, rows), rtol=1e-6, atol=5e-7)
+
+
+def test_steps_carry_recurrent_state_until_reset():
+    run = drift(wild(recurrent=True), told(3, 2), 12)
+    rows, plains = np.random.default_rng(0).normal(size=(6, 3)), reference.unpack(run.population.genomes)
+    assert any(link.recurrent for plain in plains for link in plain.enabled)
+    for individual, plain in zip(run.population.individuals(), plains, strict=True):
+        network, values = individual.network, None
+        for row in rows:
+            values, _ = reference.evaluate(plain, row[None], values)
+            expected = [values[output][0] for output in plain.outputs]
+            np.testing.assert_allclose(network.step(row), expected, rtol=1e-4, atol=1e-5)
+            network(rows), network(row)  # Neither disturbs the state.
+        network.reset()
+        np.testing.assert_allclose(network.step(rows[0]), network(rows)[0], rtol=1e-5, atol=1e-6)
+
+
+def test_a_network_holds_only_what_can_affect_an_output():
+    run = drift(wild(size=30, recurrent=True), told(), 15)
+    plains, n_dead = reference.unpack(run.population.genomes), 0
+    for individual, plain in zip(run.population.individuals(), plains, strict=True):
+        live = plain.live_nodes()
+        n_dead += len(plain.nodes) - plain.n_inputs - len(live)
+        assert individual.network.n_hidden == len(live) - plain.n_outputs
+        assert individual.network.n_links == sum(link.target in live for link in plain.enabled)
+    assert n_dead > 0
+
+
+@pytest.mark.parametrize("kind", DATA_KINDS, ids=str)
+def test_losses_and_gradients(kind):
+    task = data_task(kind)
+    genomes = drift(wild(size=4), task, 9).population.genomes
+    for row, plain in enumerate(reference.unpack(genomes)):
+        genes = genomes.take([row]).genes
+        programs, origins = decode(genes)
+        child = ef.Child(task, split(programs)[0], programs.n_slots, 0)
+        loss, gradient = child.loss_and_gradient(child.weights)
+        assert loss == pytest.approx(reference.loss(plain, task.training), rel=1e-4)
+        assert child.loss(child.weights) == pytest.approx(loss, rel=1e-5)
+
+        def nudged(origin, by, plain=plain, genes=genes):
+            changed = copy.deepcopy(plain)
+            if origin >= 0:
+                link = plain.links[key := genes.links[origin]["innovation"]]
+                changed.links[key] = link._replace(weight=link.weight + by)
+            else:
+                node = plain.nodes[key := genes.nodes[~origin]["id"]]
+                changed.nodes[key] = node._replace(bias=node.bias + by)
+            return reference.loss(changed, task.training)
+
+        differences = [(nudged(origin, 1e-7) - nudged(origin, -1e-7)) / 2e-7 for origin in origins]
+        np.testing.assert_allclose(gradient, differences, rtol=1e-3, atol=2e-5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_cross_entropy_stays_exact_when_outputs_saturate(n_classes):
+    task = data_task((n_classes, "cross-entropy"))
+    population = ef.Evolution(bare(scale=500), task, seed=0)
+    population.evolve(0)
+    expected = [reference.loss(plain, task.training) for plain in reference.unpack(population.population.genomes)]
+    np.testing.assert_allclose(population.population.fitness, expected, rtol=1e-5)
+
+
+def test_depth_is_not_limited_by_the_precision_of_layer_indices():
+    @ef.mutation(rate=1)
+    def deepen(genome, rng):
+        link = 0
+        for _ in range(1200):
+            genome.split_link(link, "identity")
+            link = genome.n_links - 1
+
+    run = drift(bare(deepen(), size=2), told(1, 1, output="identity"), 0)
+    parents, (child,) = run.population.individuals(), run.ask()
+    assert child.n_hidden == 1200
+    assert any(np.allclose(child([[0.3]]), parent.network([[0.3]])) for parent in parents)
+
+
+def test_a_batch_of_weight_vectors_is_scored_like_each_alone():
+    seen = []
+
+    @ef.trainer
+    def probe(child, rng):
+        vectors = rng.normal(size=(5, child.weights.size))
+        seen.append((child.loss(vectors), [child.loss(vector) for vector in vectors], child.evaluations))
+        return child.weights
+
+    ef.Evolution(ep.cheat(size=3).swap(probe()), "spirals", seed=0).evolve(2)
+    assert len(seen) == 6
+    for together, alone, evaluations in seen:
+        assert together.tolist() == alone
+        assert evaluations == 10

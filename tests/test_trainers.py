@@ -1,0 +1,114 @@
+"""SGD, its stopping rule, the genetic trainer and trainers written as functions."""
+
+import numpy as np
+import pytest
+
+import evoframe as ef
+import evoframe_plugins as ep
+import reference
+from evoframe.kernels import decode
+from support import DATA_KINDS, bare, data_task, endless_xor, told, xor_objective
+
+
+def trained(trainer, task, size=4, **initial):
+    """A run of one generation, and the weights of its children."""
+    run = ef.Evolution(bare(trainer, size=size, **{"hidden": (5, 3), **initial}), task, seed=3)
+    run.evolve(1)
+    return run, decode(run.population.genomes.take(range(1, size)).genes)[0].weights
+
+
+def evaluations_a_child(trainer, task, **initial):
+    return trained(trainer, task, size=2, **initial)[0].result.evaluations - 3
+
+
+@ef.trainer
+def textbook(child, rng, steps, adam, log=None):
+    def gradient(weights):
+        loss, slope = child.loss_and_gradient(weights)
+        if log is not None:
+            log.append(loss)
+        return slope
+
+    return reference.descend(gradient, child.weights, steps, 0.05, 0.6, adam)
+
+
+@pytest.mark.parametrize("kind", DATA_KINDS, ids=str)
+@pytest.mark.parametrize("optimizer", ["momentum", "adam"])
+def test_full_batch_descent_matches_the_reference(kind, optimizer):
+    sgd = ep.SGD(optimizer, 0.05, 0.6, batch_size=1000, max_epochs=12, stop=None)
+    _, expected = trained(textbook(steps=12, adam=optimizer == "adam"), data_task(kind))
+    np.testing.assert_allclose(trained(sgd, data_task(kind))[1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("batch_size", [1, 5, 15])
+def test_an_epoch_visits_every_row_once_and_averages_each_batch(batch_size):
+    # To first order, small steps through all batches add up to one long step on all rows.
+    task, rate = data_task("regression"), 1e-4
+    _, start = trained(ep.SGD(learning_rate=1e-30, max_epochs=1), task)
+    _, batches = trained(ep.SGD("momentum", rate, 0, batch_size, max_epochs=1), task)
+    _, whole = trained(ep.SGD("momentum", rate * 45 / batch_size, 0, 45, max_epochs=1), task)
+    assert np.linalg.norm(batches - whole) < 0.03 * np.linalg.norm(whole - start)
+
+
+def test_the_two_window_rule_stops_where_equation_4_says():
+    task, errors, window, factor = data_task((2, "mse")), [], 7, 0.01
+    trained(textbook(steps=300, adam=False, log=errors), task, size=2, scale=3)
+
+    def converged(end):
+        recent, earlier = np.mean(errors[end - window : end]), np.mean(errors[end - 2 * window : end - window])
+        return abs(recent - earlier) < factor * (recent + earlier) / 2
+
+    expected = next(filter(converged, range(2 * window, 300)))
+    sgd = ep.SGD("momentum", 0.05, 0.6, 45, stop=ep.TwoWindows(factor, window, updates=None))
+    assert expected > 2 * window
+    assert evaluations_a_child(sgd, task, scale=3) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "epochs"),
+    [
+        ({"max_epochs": 30, "stop": None}, 30),
+        ({"max_updates": 11, "stop": None}, 3),
+        ({"stop": ep.TwoWindows(factor=1, window=3, updates=10)}, 12),
+        ({"stop": ep.TwoWindows(updates=None, floor=100)}, 1),
+    ],
+)
+def test_limits_and_the_count_of_evaluations(settings, epochs):
+    assert evaluations_a_child(ep.SGD(batch_size=10, **settings), data_task((2, "mse"))) == epochs
+
+
+@pytest.mark.parametrize("trainer", [ep.SGD(learning_rate=1e30, bound=2), ep.GeneticTrainer(scale=100, bound=2)])
+def test_weights_stay_within_the_bound(trainer):
+    assert abs(trained(trainer, data_task("regression"), scale=5)[1]).max() == 2
+
+
+@pytest.mark.parametrize("task", [endless_xor(), xor_objective()], ids=["data", "rewards"])
+def test_the_genetic_trainer_improves_any_task_and_is_counted(task):
+    run, _ = trained(ep.GeneticTrainer(size=20, generations=30), task)
+    first, second = run.result.logbook
+    assert abs(second["best"]) < abs(first["best"]) / 3
+    assert run.result.evaluations == 4 + 3 * (1 + 20 * 30 + 1)
+
+
+def test_sgd_refuses_what_it_cannot_train_with_a_way_out():
+    with pytest.raises(ef.EvoframeError, match=r"SGD needs gradients.*xor_score.*genetic"):
+        ef.Evolution(ep.neat().add(ep.SGD()), xor_objective())
+    with pytest.raises(ef.EvoframeError, match=r"recurrent links.*genetic"):
+        ef.Evolution(ep.neat(recurrent=True).add(ep.SGD()), "xor")
+    with pytest.raises(ef.EvoframeError, match=r"without\(GeneticTrainer\)"):
+        ef.Evolution(ep.neat().add(ep.GeneticTrainer()), told())
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda child, rng: None, r"<lambda> must return the child's \d+ weights, not None"),
+        (lambda child, rng: child.weights[1:], "not the shape"),
+        (lambda child, rng: child.weights * np.nan, r"<lambda>.train returned a genome that .* NaN"),
+        (lambda child, rng: child.loss([1.0]), r"has \d+ weights, but got an array of shape \(1,\)"),
+        (lambda child, rng: child.loss_and_gradient(child.weights), "only rewards"),
+    ],
+)
+def test_mistakes_in_a_trainer_are_named(function, message):
+    with pytest.raises(ef.EvoframeError, match=message):
+        trained(ef.trainer(function)(), xor_objective())

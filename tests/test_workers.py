@@ -1,0 +1,72 @@
+"""Threads and the pool, with real processes."""
+
+import gc
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import evoframe as ef
+import evoframe_plugins as ep
+
+
+def test_one_core_threads_and_the_pool_give_one_result():
+    results = [ef.Evolution("cheat", "spirals", seed=2, workers=workers).evolve(3) for workers in (1, None, 2)]
+    assert results[0].logbook == results[1].logbook == results[2].logbook
+    gc.collect()
+    assert not multiprocessing.active_children()
+
+
+def test_closures_are_scored_and_trained_in_the_pool(tmp_path):
+    def fitness(network, rng):
+        (tmp_path / f"fitness {os.getpid()}").touch()
+        return network([1.0])[0] + rng.normal()
+
+    @ef.trainer
+    def jiggle(child, rng):
+        (tmp_path / f"trainer {os.getpid()}").touch()
+        return min(child.weights + rng.normal(size=(3, child.weights.size)), key=child.loss)
+
+    algorithm, task = ep.cheat(size=7).swap(jiggle()), ef.Objective(fitness, n_inputs=1, n_outputs=1)
+    with ef.Evolution(algorithm, task, seed=0, workers=2) as run:
+        pooled, workers = run.evolve(3), {str(child.pid) for child in multiprocessing.active_children()}
+    kinds, processes = map(set, zip(*(path.name.split() for path in tmp_path.iterdir()), strict=True))
+    assert kinds == {"fitness", "trainer"}
+    assert len(workers) == 2
+    assert processes <= workers
+    assert not multiprocessing.active_children()
+    assert ef.Evolution(algorithm, task, seed=0).evolve(3).logbook == pooled.logbook
+
+
+def test_python_code_stays_on_the_calling_thread_by_default():
+    threads = set()
+    task = ef.Objective(lambda _: threads.add(threading.get_ident()) or 0, n_inputs=1, n_outputs=1)
+    ef.Evolution("cheat", task).evolve(1)
+    assert threads == {threading.get_ident()}
+
+
+def test_an_exception_in_a_worker_reaches_the_caller_with_its_traceback():
+    task = ef.Objective(lambda _: 1 / 0, n_inputs=1, n_outputs=1)
+    with pytest.raises(ZeroDivisionError, match=r"(?s)In a worker process.*test_workers\.py"):
+        ef.Evolution("neat", task, workers=2).evolve(1)
+
+
+def test_what_cannot_travel_is_named():
+    lock = threading.Lock()
+    with pytest.raises(ef.EvoframeError, match=r"cannot be sent to worker processes.*lock"):
+        ef.Evolution("neat", ef.Objective(lambda _: lock.locked(), n_inputs=1, n_outputs=1), workers=2).evolve(1)
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import evoframe as ef\n"
+        "def fitness(network): return network([1])[0]\n"
+        "run = ef.Evolution('neat', ef.Objective(fitness, n_inputs=1, n_outputs=1), workers=2)\n"
+        "print(run.evolve(2).generations, __file__)\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr, done.returncode) == (f"2 {script}\n", "", 0)
