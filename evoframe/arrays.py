@@ -1,5 +1,8 @@
 """Users' array-likes, as arrays of numbers."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -24,3 +27,11 @@ def require_finite(name: str, matrix: Array, fault: str = "NaN or an infinite va
     if not (finite := np.isfinite(matrix)).all():
         row, column = np.argwhere(~finite)[0]
         raise EvoframeError(f"{name} has {fault} in row {row}, column {column}.")
+
+
+def column_names(rows: Any) -> tuple[str, ...] | None:
+    """The names of a data frame's columns, or of the values in one of its rows, if all are text."""
+    names = getattr(rows, "columns", getattr(rows, "index", None))
+    if isinstance(names, Iterable) and all(isinstance(name, str) for name in names):
+        return tuple(map(str, names))
+    return None

@@ -1,9 +1,12 @@
 """What stands between a user's values and a network's: scaling, softmax and labels."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from evoframe.arrays import as_numbers, column_names
+from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
 
 
@@ -16,10 +19,20 @@ class Coding:
     softmax: bool = False
     labels: Array | None = None
     flat_target: bool = False  # `predict` drops the axis of the single output.
+    input_names: tuple[str, ...] | None = None
 
     @property
     def n_outputs(self) -> int:
         return len(self.scaling) - self.n_inputs
+
+    def inputs(self, rows: Any) -> Array:
+        """Rows as numbers. Where both they and the inputs have names, columns go by name."""
+        names = self.input_names and column_names(rows)
+        if self.input_names and names and names != self.input_names:
+            if missing := [name for name in self.input_names if name not in names]:
+                raise EvoframeError(f"The input lacks the columns {missing}. It has {list(names)}.")
+            rows = rows[list(self.input_names)]
+        return as_numbers("The input", rows)
 
     def predictions(self, outputs: Array) -> Array:
         """Labels or values from outputs, whose last axis is the outputs of one row."""

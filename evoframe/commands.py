@@ -20,6 +20,7 @@ from evoframe.algorithm import stages_of
 from evoframe.errors import EvoframeError, suggest
 from evoframe.evolution import Evolution
 from evoframe.limits import Limits
+from evoframe.network_file import describe_labels
 
 _MODEL, _LOGBOOK = "model.json", "logbook.csv"
 
@@ -29,7 +30,9 @@ def run(arguments: Namespace) -> None:
     options = {"seed": arguments.seed, "workers": arguments.workers, "progress": not arguments.quiet}
     limits = arguments.generations, arguments.target, arguments.seconds
     with Evolution(algorithm, task, **options) as evolution:
-        Limits(evolution.task, 0, *limits)  # Refuses bad ones before a folder is made.
+        # Bad limits, and labels that could not be saved, are refused before any work is done.
+        Limits(evolution.task, 0, *limits)
+        describe_labels(evolution.task.coding.labels)
         name = re.sub(r"\W+", "-", f"{Path(arguments.task).name} {Path(arguments.algorithm).name} {evolution.seed}")
         folder = _claim(arguments.out) if arguments.out else _claim_new(Path("runs", name))
         goal = f"{'maximising' if evolution.task.maximize else 'minimising'} {evolution.task.fitness_name}"

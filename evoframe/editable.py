@@ -87,8 +87,8 @@ class Genome:
         """
         ends = _position("node", source, 0, self.n_nodes), _position("node", target, 0, self.n_nodes)
         genes = self._room(0, 1)
-        added = _connect(genes, 0, *ends, float(weight), bool(recurrent)) >= 0
-        self._genomes = Genomes(genes)
+        if added := _connect(genes, 0, *ends, float(weight), bool(recurrent)) >= 0:
+            self._genomes = Genomes(genes)
         return added
 
     def split_link(self, link: int, activation: str = "sigmoid") -> int:

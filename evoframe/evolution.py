@@ -21,10 +21,10 @@ from evoframe.kernels import Array, decode
 from evoframe.limits import Limits
 from evoframe.network import Network, networks_of
 from evoframe.plugin_settings import Between, Count, checked
-from evoframe.population import Population
+from evoframe.population import Population, as_merit
 from evoframe.progress import Progress
 from evoframe.records import Records, Result
-from evoframe.stages import Stages
+from evoframe.stages import Holder, Stages
 from evoframe.tasks.base import Scores, Task
 from evoframe.workers import Workers
 
@@ -106,7 +106,7 @@ class Evolution:
     def result(self) -> Result:
         if self.population is None:
             raise EvoframeError("There is no result before the first scores. Call evolve(), or ask() and tell().")
-        return self._records.result(self._stop_reason, self.seed)
+        return self._records.result(self.population, self._stop_reason, self.seed)
 
     def close(self) -> None:
         """End the run's threads and processes."""
@@ -129,28 +129,32 @@ class Evolution:
 
     def _settle(self, brood: Brood, scores: Scores) -> None:
         fitness = np.concatenate([brood.known_fitness, scores.fitness])
-        candidates = Population(brood.genomes, fitness, brood.species, self.task)
+        merit = as_merit(fitness if self.task.maximize else -fitness)
+        candidates = Population(brood.genomes, fitness, merit, brood.species, self.task)
         self._records.admit(candidates, scores.solved)
+        for judge in self._stages["weigh"]:
+            candidates = candidates.with_merit(judge.numbers(judge(population=candidates), len(fitness)))
         for speciation in self._stages["speciate"]:
             candidates = candidates.with_species(
                 speciation.integers(speciation(population=candidates), fitness.shape)
             )
         if len(candidates) > self.algorithm.size:
             candidates = candidates.take(self.toolbox.select(candidates, self.algorithm.size))
-        self.population, self._brood = candidates, None
+        self.population, self._brood, self._stop_reason = candidates, None, None
         self._records.evaluations += brood.training_evaluations + len(brood.unscored)
         self._records.log(self._run.generation, candidates, self._run.record)
-        for observer in self._stages["observe"]:
-            observer(population=candidates, logbook=self._records.logbook)
-        self._stop_reason = self._consult_stop_rules(candidates)
+        if watchers := self._stages["observe"] + self._stages["stop_reason"]:
+            self._show_to(watchers, candidates)
         if self._progress:
             self._progress.show(self._records.logbook[-1])
 
-    def _consult_stop_rules(self, population: Population) -> str | None:
-        reasons = [
-            rule(population=population, logbook=self._records.logbook) for rule in self._stages["stop_reason"]
-        ]
-        return next((str(reason) for reason in reasons if reason), None)
+    def _show_to(self, watchers: list[Holder], population: Population) -> None:
+        for watcher in watchers:
+            reason = watcher(population=population, logbook=self._records.logbook)
+            watcher.check_unharmed(population.genomes)
+            self._records.amend(self._run.record)
+            if reason and watcher in self._stages["stop_reason"]:
+                self._stop_reason = self._stop_reason or str(reason)
 
     def _reason_to_stop(self, limits: Limits) -> str | None:
         if self.population is None:

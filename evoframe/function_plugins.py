@@ -34,7 +34,7 @@ class ChildTrainer(ABC):
         return Trained.join(context.spread(self._fit_share, offspring))
 
     def _fit_share(self, task: Task, genomes: Genomes, seeds: Array) -> Trained:
-        (programs, origins), evaluations = decode(genomes.genes), 0
+        (programs, origins), evaluations = decode(genomes.genes, to_train=True), 0
         for program, seed in zip(split(programs), seeds.tolist(), strict=True):
             rng = np.random.default_rng(seed)
             child = Child(task, program, programs.n_slots, int(rng.integers(2**62)))

@@ -1,7 +1,7 @@
 """The stages of a generation, as pluggy hooks, in the order in which they run.
 
     ask:   plan_replacement -> select_parents -> cross_over -> count_edits, structural_edits -> mutate -> train
-    tell:  kept parents + scored offspring -> speciate -> select_survivors -> observe, stop_reason
+    tell:  kept parents + scored offspring -> weigh -> speciate -> select_survivors -> observe, stop_reason
 
 Hooks run in the parent process, once a generation, on the whole population. An implementation names only the
 arguments that it needs. "Rows" are integer arrays that index a population.
@@ -40,6 +40,7 @@ STAGES = {
     "structural_edits": "growth",
     "mutate": "mutation",
     "train": "trainer",
+    "weigh": "merit",
     "speciate": "speciation",
     "observe": "observer",
     "stop_reason": "stop rule",
@@ -104,6 +105,14 @@ def mutate(offspring: Genomes, edits: Array, context: Context) -> Genomes:
 @hookspec(firstresult=True)
 def train(offspring: Genomes, context: Context) -> Trained:
     """Improve the children's weights, in place or not. `context.spread` shares out the work."""
+
+
+@hookspec(firstresult=True)
+def weigh(population: Population, context: Context) -> Array:
+    """Return the merit by which to select, higher being better, in place of `population.merit`.
+
+    The records go by fitness all the same, and a NaN score still ranks last.
+    """
 
 
 @hookspec(firstresult=True)

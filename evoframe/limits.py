@@ -15,8 +15,8 @@ from evoframe.tasks.base import Task
 _LEAST_GAIN, _BAR_RANGE = 0.01, (0.0001, 0.01)
 # It has ended after this many generations without any, once they have also taken this many multiply-adds.
 _PATIENT_GENERATIONS, _PATIENT_WORK = 10, 3e9
-# What any evaluation costs besides its multiply-adds, and what one in Python code is taken to cost.
-_EVALUATION_WORK, _PYTHON_WORK = 4e3, 2e5
+# What a generation and an evaluation cost besides, and what an evaluation in Python code is taken to cost.
+_GENERATION_WORK, _EVALUATION_WORK, _PYTHON_WORK = 1e7, 4e3, 1e5
 
 
 class Limits:
@@ -70,6 +70,7 @@ class _Stall:
             self._merit, self._generations, self._work = merit, 0, 0.0
             return False
         work = population.task.work(population.genomes)
-        self._work += spent * (_PYTHON_WORK if work is None else _EVALUATION_WORK + work / len(population))
+        each = _PYTHON_WORK if work is None else _EVALUATION_WORK + work / len(population)
+        self._work += _GENERATION_WORK + spent * each
         self._generations += 1
         return self._generations >= _PATIENT_GENERATIONS and self._work >= _PATIENT_WORK

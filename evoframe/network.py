@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoframe import network_file
-from evoframe.arrays import as_numbers
 from evoframe.coding import Coding
 from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
@@ -56,7 +55,7 @@ class Network:
 
         Each row is answered by itself, as `step` would after `reset`.
         """
-        rows = as_numbers("The input", rows)
+        rows = self._coding.inputs(rows)
         if rows.ndim == 1:
             return self._advance(rows, self._new_state())
         if rows.ndim != 2 or rows.shape[1] != self.n_inputs:
@@ -72,7 +71,7 @@ class Network:
         """The flat array of outputs for one observation. Recurrent state is kept until `reset`."""
         if self._state is None:
             self._state = self._new_state()
-        return self._advance(as_numbers("The observation", observation), self._state)
+        return self._advance(self._coding.inputs(observation), self._state)
 
     def reset(self) -> None:
         """Forget the recurrent state."""

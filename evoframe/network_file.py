@@ -64,9 +64,10 @@ def _describe(program: Program, n_slots: int, coding: Coding) -> dict[str, Any]:
         "version": VERSION,
         "inputs": columns[: coding.n_inputs],
         "outputs": columns[coding.n_inputs :],
+        "input_names": coding.input_names,
         "softmax": coding.softmax,
         "flat_target": coding.flat_target,
-        "labels": None if coding.labels is None else _describe_labels(coding.labels),
+        "labels": describe_labels(coding.labels),
         "nodes": [
             {"activation": ACTIVATIONS[activation], "gain": gain, "bias": weights[first]}
             for _, first, _, activation, gain in units
@@ -84,7 +85,10 @@ def _describe(program: Program, n_slots: int, coding: Coding) -> dict[str, Any]:
     }
 
 
-def _describe_labels(labels: Array) -> dict[str, Any]:
+def describe_labels(labels: Array | None) -> dict[str, Any] | None:
+    """Labels as JSON holds them, or an error if it cannot."""
+    if labels is None:
+        return None
     if labels.dtype.kind == "S":
         values = [label.decode("latin-1") for label in labels.tolist()]
     elif labels.dtype.kind in "Mm":
@@ -124,7 +128,10 @@ def _read_coding(document: dict[str, Any]) -> Coding:
         raise EvoframeError(f"{labels.size} labels do not fit its {len(outputs)} outputs.")
     if flat_target and len(outputs) > 1:
         raise EvoframeError("a flat target needs a single output.")
-    return Coding(len(inputs), np.array(scaling), softmax, labels, flat_target)
+    names = checked("input_names", document["input_names"], tuple[str, ...] | None)
+    if names is not None and len(names) != len(inputs):
+        raise EvoframeError(f"it has {len(names)} names for {len(inputs)} inputs.")
+    return Coding(len(inputs), np.array(scaling), softmax, labels, flat_target, names)
 
 
 def _read_genome(document: dict[str, Any], coding: Coding) -> Genomes:

@@ -56,6 +56,8 @@ def _conform_plain(value: Any, kind: Any) -> Any:
     is_flag = isinstance(value, bool | np.bool_)
     if kind is NoneType and value is not None:
         raise _Mismatch("None")
+    if kind is str and not isinstance(value, str):
+        raise _Mismatch("text")
     if kind is bool and not is_flag:
         raise _Mismatch("True or False")
     if kind is int and (is_flag or not isinstance(value, numbers.Integral)):
@@ -65,6 +67,18 @@ def _conform_plain(value: Any, kind: Any) -> Any:
     if isinstance(kind, type) and hasattr(kind, "__evoframe_settings__") and not isinstance(value, kind):
         raise _Mismatch(f"a {kind.__name__}(...)")
     return kind(value) if kind in (bool, int, float) else value
+
+
+def _conform_tuple(value: Any, kinds: tuple[Any, ...]) -> tuple[Any, ...]:
+    any_length = kinds[-1:] == (Ellipsis,)
+    sequence = "a sequence" if any_length else f"a sequence of {len(kinds)}"
+    items = tuple(value) if isinstance(value, Iterable) else None
+    if items is None or not (any_length or len(items) == len(kinds)):
+        raise _Mismatch(sequence)
+    try:
+        return tuple(map(_conform, items, kinds[:1] * len(items) if any_length else kinds))
+    except _Mismatch as expected:
+        raise _Mismatch(f"{sequence}, each item {expected}") from None
 
 
 def _conform(value: Any, annotation: Any) -> Any:
@@ -78,13 +92,8 @@ def _conform(value: Any, annotation: Any) -> Any:
         raise _Mismatch(f"a {'whole ' * (arguments[0] is int)}number {arguments[1]}")
     if origin is Literal and not (isinstance(value, str | int) and value in arguments):
         raise _Mismatch(" or ".join(map(repr, arguments)))
-    if origin is tuple and arguments[-1] is Ellipsis:
-        if not isinstance(value, Iterable):
-            raise _Mismatch("a sequence")
-        try:
-            return tuple(_conform(each, arguments[0]) for each in value)
-        except _Mismatch as expected:
-            raise _Mismatch(f"a sequence, each item {expected}") from None
+    if origin is tuple:
+        return _conform_tuple(value, arguments)
     if origin in (Union, UnionType):
         wanted = []
         for choice in arguments:
@@ -99,7 +108,7 @@ def _conform(value: Any, annotation: Any) -> Any:
 def checked(what: str, value: Any, annotation: Any) -> Any:
     """`value` in the plain type that the annotation names, so that each kernel sees only one type.
 
-    Numbers, flags, literals, settings classes, and tuples and unions of them are checked. All else passes.
+    Numbers, flags, text, literals, settings classes, and tuples and unions of them are checked. All else passes.
     """
     try:
         return _conform(value, annotation)
@@ -116,11 +125,6 @@ def check_names(owner: str, function: Callable[..., Any], names: Iterable[str]) 
                 raise EvoframeError(f"{owner} has no setting {name!r}. {suggest(name, parameters)}")
 
 
-@functools.lru_cache
-def _hints(cls: Any) -> dict[str, Any]:
-    return get_type_hints(cls, include_extras=True)
-
-
 @dataclass_transform(frozen_default=True)
 def settings(cls: type[_Class]) -> type[_Class]:
     """Make a class a frozen dataclass whose fields are checked against their annotations.
@@ -128,10 +132,10 @@ def settings(cls: type[_Class]) -> type[_Class]:
     A `__post_init__` may check the fields against each other.
     """
     relate = getattr(cls, "__post_init__", None)
+    hints = get_type_hints(cls, include_extras=True)
 
     def check_fields(self: Any) -> None:
-        hints = _hints(self.__class__)
-        for field in dataclasses.fields(self):
+        for field in dataclasses.fields(cls):  # type: ignore[arg-type]
             value = checked(f"{type(self).__name__}'s {field.name}", getattr(self, field.name), hints[field.name])
             object.__setattr__(self, field.name, value)
         if relate:

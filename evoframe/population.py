@@ -1,6 +1,7 @@
 """Scored genomes: as columns for plugins, and as individuals for DEAP."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -75,13 +76,22 @@ class Species(NamedTuple):
         return np.split(self.rows, self.start[1:-1])
 
 
+@dataclass(eq=False)
 class Population:
-    """Genomes, with a `fitness` and a `species` number each. Plugins read it and do not change it."""
+    """Genomes, with a `fitness` and a `species` number each. Plugins read it and do not change it.
 
-    def __init__(self, genomes: Genomes, fitness: Array, species: Array, task: Task) -> None:
-        self.genomes, self.fitness, self.species, self.task = genomes, fitness, species, task
-        # Fitness turned so that higher is better. This is the one gate for NaN, which alone becomes -inf.
-        self.merit = np.fmax(np.maximum(fitness if task.maximize else -fitness, _LOWEST), -np.inf)
+    Selection goes by `merit`, of which higher is better: the fitness or its negative, unless a plugin weighs it.
+    """
+
+    genomes: Genomes
+    fitness: Array
+    merit: Array
+    species: Array
+    task: Task
+
+    def __post_init__(self) -> None:
+        for column in (self.fitness, self.merit, self.species):
+            column.setflags(write=False)
 
     def __len__(self) -> int:
         return len(self.fitness)
@@ -89,7 +99,9 @@ class Population:
     @cached_property
     def ranking(self) -> Array:
         """All rows, best first. Equals stay in order."""
-        return (-self.merit).argsort(kind="stable")
+        rows = (-self.merit).argsort(kind="stable")
+        rows.setflags(write=False)
+        return rows
 
     @cached_property
     def by_species(self) -> Species:
@@ -123,10 +135,18 @@ class Population:
         return individuals
 
     def take(self, rows: Array) -> "Population":
-        return Population(self.genomes.take(rows), self.fitness[rows], self.species[rows], self.task)
+        return Population(
+            self.genomes.take(rows), self.fitness[rows], self.merit[rows], self.species[rows], self.task
+        )
 
     def with_species(self, species: Array) -> "Population":
-        relabelled = Population.__new__(Population)
-        vars(relabelled).update(vars(self), species=species)
-        vars(relabelled).pop("by_species", None)
-        return relabelled
+        return Population(self.genomes, self.fitness, self.merit, species, self.task)
+
+    def with_merit(self, merit: Array) -> "Population":
+        merit = np.where(self.merit > -np.inf, as_merit(merit), -np.inf)
+        return Population(self.genomes, self.fitness, merit, self.species, self.task)
+
+
+def as_merit(scores: Array) -> Array:
+    """Scores of which higher is better. This is the one gate for NaN, which alone becomes -inf."""
+    return np.fmax(np.maximum(scores, _LOWEST), -np.inf)

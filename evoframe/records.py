@@ -1,20 +1,31 @@
 """The record of a run, kept in DEAP's statistics, logbook and hall of fame."""
 
 import copy
+import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap import tools
 
 from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
-from evoframe.network import Network
+from evoframe.network import Network, networks_of
 from evoframe.population import Individual, Population
 
 _HALL_SIZE = 5
+
+
+class Tradeoff(NamedTuple):
+    network: Network
+    fitness: float
+
+    @property
+    def size(self) -> int:
+        return self.network.n_hidden + self.network.n_links
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,25 @@ class Result:
     seed: int
     logbook: tools.Logbook = field(repr=False)
     hall_of_fame: tools.HallOfFame = field(repr=False)
+    _population: Population = field(repr=False)
+
+    @cached_property
+    def front(self) -> list[Tradeoff]:
+        """The networks that no other beats on both fitness and size, smallest first.
+
+        They come from the population and the hall of fame. A network's size is its hidden nodes plus its links.
+        """
+        population, sign = self._population, 1 if self._population.task.maximize else -1
+        scored = zip(
+            networks_of(population.genomes, population.task.coding), population.fitness.tolist(), strict=True
+        )
+        points = [Tradeoff(*each) for each in scored if not math.isnan(each[1])]
+        points += [Tradeoff(copy.copy(famous.network), famous.fitness.values[0]) for famous in self.hall_of_fame]
+        front: list[Tradeoff] = []
+        for point in sorted(points, key=lambda point: (point.size, -sign * point.fitness)):
+            if not front or sign * point.fitness > sign * front[-1].fitness:
+                front.append(point)
+        return front
 
 
 class ColumnStatistics(tools.Statistics):  # type: ignore[misc]
@@ -43,7 +73,7 @@ class Records:
         self.statistics = ColumnStatistics(_valid_fitness)
         self.statistics.register("mean", _mean)
         self.logbook = tools.Logbook()
-        self.hall_of_fame = tools.HallOfFame(_HALL_SIZE, similar=_equally_fit)
+        self.hall_of_fame = tools.HallOfFame(_HALL_SIZE)
         self.solution: Individual | None = None
         self.evaluations = 0
 
@@ -54,14 +84,15 @@ class Records:
     def admit(self, candidates: Population, solved: Array) -> None:
         """Look for the best among kept parents and children. `solved` is true for the last rows that solve."""
         hall, merit = self.hall_of_fame, candidates.merit
-        contenders = candidates.ranking[:_HALL_SIZE].tolist()
-        if merit[contenders[0]] == -math.inf:
+        if merit.max() == -math.inf:
             raise EvoframeError("Every score of this generation is NaN, so there is nothing to select on.")
         if candidates.task.noisy:
             hall.clear()  # The best score ever seen would be the luckiest.
-        bar = hall[-1].fitness.wvalues[0] if len(hall) == _HALL_SIZE else -math.inf
         known = [individual.fitness.wvalues[0] for individual in hall]
-        if contenders := [row for row in contenders if merit[row] > bar and merit[row] not in known]:
+        rows = (merit > (known[-1] if len(known) == _HALL_SIZE else -math.inf)).nonzero()[0][::-1]
+        first_with = dict(zip(merit[rows].tolist(), rows.tolist(), strict=True))
+        best = heapq.nlargest(_HALL_SIZE, first_with.keys() | known)
+        if contenders := [first_with[score] for score in best if score not in known]:
             hall.update(candidates.individuals(contenders))
         if solved.any():
             rows = np.flatnonzero(solved) + (len(candidates) - len(solved))
@@ -70,33 +101,44 @@ class Records:
                 self.solution = copy.deepcopy(solver)
 
     def log(self, generation: int, population: Population, extra: dict[str, Any]) -> None:
-        genomes, best = population.genomes, population.ranking[0]
-        genes, n_links = genomes.genes, genomes.n_links
+        genomes, best = population.genomes, self.hall_of_fame[0]
+        genes = genomes.genes
         n_fixed = genes.n_inputs + genes.n_outputs
         row = {
             "generation": generation,
             "evaluations": self.evaluations,
-            "best": float(population.fitness[best]),
+            "best": best.fitness.values[0],
             **self.statistics.compile([population]),
-            "hidden": int(genes.node_start[best + 1] - genes.node_start[best]) - n_fixed,
-            "links": int(n_links[best]),
+            "hidden": best.network.n_hidden,
+            "links": best.network.n_links,
             "mean_hidden": len(genes.nodes) / len(genomes) - n_fixed,
-            "mean_links": _mean(n_links),
+            "mean_links": int(genomes.n_links.sum()) / len(genomes),
             "species": len(population.by_species.labels),
-            **extra,
         }
         self.logbook.record(**row)
-        self.logbook.header = list(row)
+        self.amend(extra)
 
-    def result(self, stop_reason: str | None, seed: int) -> Result:
+    def amend(self, extra: dict[str, Any]) -> None:
+        """Add columns to the last row."""
+        self.logbook[-1].update(extra)
+        self.logbook.header = list(self.logbook[-1])
+
+    def result(self, population: Population, stop_reason: str | None, seed: int) -> Result:
         """A snapshot, which later generations leave as it is."""
         logbook, hall = copy.copy(self.logbook), copy.copy(self.hall_of_fame)
-        logbook.chapters = copy.deepcopy(logbook.chapters)
         hall.keys, hall.items = list(hall.keys), list(hall.items)
         best, generations = self.best, len(logbook) - 1
         network = copy.copy(best.network)
         return Result(
-            network, best.fitness.values[0], generations, self.evaluations, stop_reason, seed, logbook, hall
+            network,
+            best.fitness.values[0],
+            generations,
+            self.evaluations,
+            stop_reason,
+            seed,
+            logbook,
+            hall,
+            population,
         )
 
 
@@ -107,7 +149,3 @@ def _valid_fitness(population: Population) -> Array:
 def _mean(column: Array) -> float:
     with np.errstate(invalid="ignore"):  # Infinite scores of both signs have no mean.
         return float(np.add.reduce(column / len(column)))
-
-
-def _equally_fit(first: Individual, second: Individual) -> bool:
-    return first.fitness == second.fitness

@@ -1,5 +1,6 @@
 """One run's plugins, called through pluggy. What they return is checked here, before a kernel sees it."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,16 @@ class Holder:
             raise self.fault(f"a genome that {fault}")
         return returned
 
+    def check_unharmed(self, genomes: Genomes) -> None:
+        if fault := find_fault(genomes.genes):
+            raise EvoframeError(f"{name_of(self.plugin)} changed the population, and left a genome that {fault}.")
+
+    def numbers(self, returned: Any, count: int) -> Array:
+        array = np.asarray(returned)
+        if array.shape != (count,) or array.dtype.kind not in "iuf":
+            raise self.fault(f"{array.dtype} of shape {array.shape}, not {count} numbers")
+        return array.astype(np.float64)
+
     def integers(self, returned: Any, shape: tuple[int, ...] | None, below: int = 2**31) -> Array:
         """Whole numbers from 0 up to `below`, in this shape, or flat and of any length."""
         array = np.asarray(returned)
@@ -78,6 +89,7 @@ class Stages:
                 manager.register(registration, f"{name_of(registration.plugin)} (plugin {index + 1})")
             except pluggy.PluginValidationError as error:
                 raise EvoframeError(" ".join(str(error).split())) from None
+            _give_wrappers_contexts(manager, registration, run)
         self._holders: dict[str, list[Holder]] = {}
         for hook in hookspecs.STAGES:
             holders = [registration for registration in registrations if registration.holds(hook)]
@@ -110,3 +122,17 @@ class Stages:
 
 def _caller(manager: pluggy.PluginManager, hook: str, others: list[_Registration]) -> pluggy.HookCaller:
     return manager.subset_hook_caller(hook, others) if others else getattr(manager.hook, hook)
+
+
+def _give_wrappers_contexts(manager: pluggy.PluginManager, registration: _Registration, run: RunState) -> None:
+    """pluggy hands a wrapper the arguments of the plugin that it wraps, whose state and seed it must not share."""
+
+    def with_own_context(function: Any, place: int, purpose: str, *arguments: Any) -> Any:
+        return function(*arguments[:place], Context(run, purpose, registration.state), *arguments[place + 1 :])
+
+    for hook, method in registration.hooks.items():
+        if is_wrapper(method):
+            (found,) = (each for each in getattr(manager.hook, hook).get_hookimpls() if each.plugin is registration)
+            if "context" in found.argnames:
+                purpose = f"{hook} inside {name_of(registration.plugin)}"
+                found.function = partial(with_own_context, method, found.argnames.index("context"), purpose)

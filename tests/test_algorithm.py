@@ -64,7 +64,9 @@ def test_an_algorithm_prints_as_a_table():
     title, header, *rows = str(ep.cheat_thesis()).splitlines()
     assert "16" in title
     assert header.split() == ["stage", "plugin", "settings"]
-    assert any(row.split() == ["growth", "AdaptiveGrowth", "rate=0.01,", "limit=None"] for row in rows)
+    assert any(
+        row.split() == ["growth", "AdaptiveGrowth", "rate=0.01,", "limit=None,", "chance=1.0"] for row in rows
+    )
     assert any("SGD (on data)" in row and "learning_rate=0.005" in row for row in rows)
 
 
@@ -226,3 +228,13 @@ def test_what_a_plugin_returns_is_checked_and_the_plugin_named(plugin, message):
 def test_rows_from_a_plugin_are_checked(plugin, message):
     with pytest.raises(ef.EvoframeError, match=message):
         ef.Evolution(bare().swap(plugin), endless_xor()).evolve(2)
+
+
+def test_a_refused_link_leaves_the_views_of_a_genome_alive():
+    @ef.mutation
+    def zero(genome, rng):
+        weights = genome.weights
+        assert not genome.add_link(0, 2, 1.0)
+        weights[:] = 0
+
+    assert {network.n_links for network in drift(bare(zero()), told(), 0).ask()} == {0}

@@ -57,9 +57,12 @@ def test_run_never_overwrites_another_run(capsys):
 
 def test_a_task_and_an_algorithm_from_a_file():
     Path("mine.py").write_text(
+        "from __future__ import annotations\n"
         "import evoframe as ef, evoframe_plugins as ep\n"
         "task = ef.Objective(lambda network: network([1])[0], n_inputs=1, n_outputs=1)\n"
+        "@ef.settings\n"
         "class Note:\n"
+        "    unused: ef.Count = 1\n"
         "    @ef.hookimpl\n"
         "    def count_edits(self, offspring, context):\n"
         "        context.record['note'] = '=1+1'\n"
@@ -102,11 +105,14 @@ def test_ctrl_c_keeps_the_best_so_far():
         ("run mine.py", "mine.py:task"),
         ("run mine.py:tsak", "Did you mean 'task'?"),
         ("run mine.py:task", "must be an ef.Task"),
+        ("run mine.py:unsavable", "JSON cannot hold the label"),
         ("run xor --out mine.py", "mine.py"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing_behind(words, message, capsys):
-    Path("mine.py").write_text("task = 3")
+    Path("mine.py").write_text(
+        "import evoframe\ntask, unsavable = 3, evoframe.Classification([[0], [1]], [(), (1,)])"
+    )
     assert main(words.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

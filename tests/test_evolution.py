@@ -178,3 +178,41 @@ def test_progress_goes_to_standard_error_when_asked_for(capsys):
     out, err = capsys.readouterr()
     assert not out
     assert err.splitlines()[-1].startswith("generation 2 ")
+
+
+def test_the_hall_of_fame_holds_distinct_scores():
+    result = drift(ep.neat(), told(), 0, scores=lambda count: np.arange(count) % 7).result
+    assert [famous.fitness.values[0] for famous in result.hall_of_fame] == [6, 5, 4, 3, 2]
+
+
+def observer(function):
+    return type(
+        "Observer", (), {"observe": ef.hookimpl(lambda self, population, context: function(population, context))}
+    )()
+
+
+def test_an_observer_can_record_but_not_harm_the_population():
+    def watched(function):
+        return ef.Evolution(ep.neat().add(observer(function)), endless_xor()).evolve(1)
+
+    assert watched(lambda _, context: context.record.update(mine=7)).logbook.select("mine") == [7, 7]
+    with pytest.raises(ValueError, match="read-only"):
+        watched(lambda population, _: population.fitness.sort())
+    with pytest.raises(ef.EvoframeError, match="Observer changed the population"):
+        watched(lambda population, _: population.genomes.genes.links["target"].fill(10**8))
+
+
+def test_a_wrapper_has_its_own_state_and_randomness():
+    class Wrapper:
+        @ef.hookimpl(wrapper=True)
+        def select_parents(self, context):
+            context.rng.random()
+            context.state["calls"] = context.record["calls"] = context.state.get("calls", 0) + 1
+            return (yield)
+
+        speciate = select_parents
+
+    plain = ep.controlled_neat().add(ep.ThresholdSpeciation())
+    first, second = (ef.Evolution(each, endless_xor(), seed=0).evolve(3) for each in (plain, plain.add(Wrapper())))
+    assert first.logbook.select("mean") == second.logbook.select("mean")
+    assert second.logbook.select("calls") == [1, 3, 5, 7]

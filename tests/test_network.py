@@ -50,6 +50,7 @@ def classifier(labels):
         [b"\xff", b"a"],
         np.array([3, 4], "u1"),
         np.array(["b", "a"], object),
+        np.array(["b", "a"], np.dtypes.StringDType()),
         np.array(["2020-01-02", "2021-03-04"], "M8[D]"),
     ],
     ids=repr,

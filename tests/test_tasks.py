@@ -1,6 +1,7 @@
 """Data tasks, objectives and the built-in problems."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import evoframe as ef
@@ -83,6 +84,7 @@ def test_any_array_like_works():
         (lambda: ef.Classification([[0], [1]], [0, 1, 1]), "X has 2 rows, but y has 3"),
         (lambda: ef.Classification([[0], [1]], [1, 1]), "only the class 1"),
         (lambda: ef.Classification([[0], [1]], np.eye(2)), "one label for each row"),
+        (lambda: ef.Classification(X, X[:, 0]), "use ef.Regression"),
         (lambda: ef.Classification([], []), "no rows"),
         (lambda: ef.Regression([0, 1], [0, 1]), "reshape"),
         (lambda: ef.Regression([["a"], ["b"]], [0, 1]), "real numbers"),
@@ -114,6 +116,8 @@ def test_a_fitness_function_that_takes_an_rng_is_noisy():
 
     assert noisy(lambda network, rng: 0)
     assert noisy(lambda network, rng=None: 0)
+    keyword = ef.Objective(lambda network, *, rng: rng.integers(1, 2), n_inputs=1, n_outputs=1)
+    assert ef.Evolution("neat", keyword).evolve(0).fitness == 1
     assert not noisy(lambda network, rng: 0, noisy=False)
     assert not noisy(lambda network, episodes=3: 0)
 
@@ -150,3 +154,13 @@ def test_two_spirals_are_solved_only_outside_the_margin():
     result = ef.Evolution("cheat", task, seed=0).evolve()
     assert result.stop_reason == "solved"
     assert abs(result.network(task.X)[:, 0] - task.y).max() < 0.4
+
+
+def test_columns_of_a_data_frame_go_by_name(tmp_path):
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    ef.Evolution(bare(), ef.Regression(frame, frame["a"])).evolve(0).network.save(tmp_path / "model.json")
+    network = ef.Network.load(tmp_path / "model.json")
+    assert (network(frame.assign(c="text")[["b", "c", "a"]]) == network(X)).all()
+    assert network.step(frame[["b", "a"]].iloc[0]) == network.step(list(X[0]))
+    with pytest.raises(ef.EvoframeError, match=r"lacks the columns \['b'\]"):
+        network(frame.rename(columns={"b": "c"}))

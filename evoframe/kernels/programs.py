@@ -48,15 +48,18 @@ class _Walk(NamedTuple):
     order: Array
 
 
-def decode(genes: Genes) -> tuple[Programs, Array]:
-    """The programs, and the gene behind each weight: a link's index, or a node's with its bits inverted."""
+def decode(genes: Genes, to_train: bool = False) -> tuple[Programs, Array]:
+    """The programs, and the gene behind each weight: a link's index, or a node's with its bits inverted.
+
+    A link whose weight is zero affects nothing, and is left out unless the programs are `to_train`.
+    """
     n_slots, most_genes = _largest(genes)
     n_genes = len(genes.nodes) + len(genes.links)
     spans, units = np.empty(len(genes.node_start) - 1, SPAN), np.empty(len(genes.nodes), UNIT)
     sources, weights = np.empty(n_genes, np.int32), np.empty(n_genes, np.float32)
     origins = np.empty(n_genes, np.int64)
     programs = Programs(spans, units, sources, weights, n_slots)
-    n_units, n_terms = _decode(genes, np.empty((6, most_genes), np.int32), programs, origins)
+    n_units, n_terms = _decode(genes, to_train, np.empty((6, most_genes), np.int32), programs, origins)
     return Programs(spans, units[:n_units], sources[:n_terms], weights[:n_terms], n_slots), origins[:n_terms]
 
 
@@ -106,13 +109,13 @@ def _largest(genes: Genes) -> tuple[int, int]:
 
 
 @inline
-def _list_incoming(n_nodes: int, links: Array, walk: _Walk) -> None:
+def _list_incoming(n_nodes: int, links: Array, keep_zeros: bool, walk: _Walk) -> None:
     for node in range(n_nodes):
         walk.first_link[node] = _END
         walk.cursor[node] = _UNSEEN
     for position in range(len(links) - 1, -1, -1):
         link = links[position]
-        if link.enabled:
+        if link.enabled and (keep_zeros or link.weight != 0):
             walk.next_link[position] = walk.first_link[link.target]
             walk.first_link[link.target] = position
 
@@ -148,12 +151,12 @@ def _order_nodes(links: Array, n_inputs: int, n_outputs: int, walk: _Walk) -> in
 
 
 @kernel
-def _decode(genes: Genes, scratch: Array, out: Programs, origins: Array) -> tuple[int, int]:
+def _decode(genes: Genes, keep_zeros: bool, scratch: Array, out: Programs, origins: Array) -> tuple[int, int]:
     walk = _Walk(scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5])
     n_units = term = 0
     for row in range(len(out.spans)):
         nodes, links, span = nodes_of(genes, row), links_of(genes, row), out.spans[row]
-        _list_incoming(len(nodes), links, walk)
+        _list_incoming(len(nodes), links, keep_zeros, walk)
         span.unit, span.term, span.weight = n_units, term, term
         span.n_units = _order_nodes(links, genes.n_inputs, genes.n_outputs, walk)
         for index in range(span.n_units):

@@ -51,6 +51,10 @@ class Task(ABC):
         fitness = self.score(programs, seed).fitness
         return -fitness if self.maximize else fitness
 
+    def activity(self, genomes: Genomes) -> tuple[Array, Array]:
+        """The mean and the deviation of each node gene's value: 0 and 1, where the task cannot tell."""
+        return np.zeros(len(genomes.genes.nodes)), np.ones(len(genomes.genes.nodes))
+
     def work(self, genomes: Genomes) -> float | None:
         """Roughly the multiply-adds that scoring these takes, or None if Python code scores them."""
         return None

@@ -5,17 +5,20 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evoframe.arrays import as_numbers, require_finite
+from evoframe.arrays import as_numbers, column_names, require_finite
 from evoframe.coding import Coding, no_scaling, standard_scaling
 from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
 from evoframe.kernels import WIDTH, Array, Programs, Table
+from evoframe.kernels.activity import measure_activity
 from evoframe.kernels.losses import mean_losses
 from evoframe.plugin_settings import Between, checked
 from evoframe.tasks.base import Scores, Task
 from evoframe.tasks.labels import encode_labels
 
 _AUTO_SHARE, _AUTO_LEAST_ROWS, _AUTO_MOST_HELD_OUT = 0.2, 100, 10_000
+_ROWS_FOR_ACTIVITY = 1024
+_MOST_FRACTIONAL_LABELS = 20
 
 
 class DataTask(Task):
@@ -31,6 +34,11 @@ class DataTask(Task):
 
     def losses(self, programs: Programs, seed: int) -> Array:
         return mean_losses(programs, self.training)[0]
+
+    def activity(self, genomes: Genomes) -> tuple[Array, Array]:
+        rows = self.training.rows
+        sample = rows[:: -(-len(rows) // _ROWS_FOR_ACTIVITY)].copy()
+        return measure_activity(genomes.genes, self.training._replace(rows=sample))
 
     def work(self, genomes: Genomes) -> float:
         return max(WIDTH, len(self.selection.rows)) * (len(genomes.genes.nodes) + len(genomes.genes.links))
@@ -64,15 +72,19 @@ class Classification(DataTask):
     ) -> None:
         entropy = checked("loss", loss, Literal["cross-entropy", "mse"]) == "cross-entropy"
         labels, classes = encode_labels(y)
-        X = _input_rows(X, len(classes))
+        X, names = _input_rows(X, len(classes)), column_names(X)
         if len(labels) < 2:
             raise EvoframeError(f"y has only the class {labels[0]}. Classification needs two or more.")
+        if labels.dtype.kind == "f" and len(labels) > _MOST_FRACTIONAL_LABELS and (labels % 1).any():
+            raise EvoframeError(f"y has {len(labels)} different fractional values. For those, use ef.Regression.")
         softmax = len(labels) > 2
         n_outputs = len(labels) if softmax else 1
         training, held_out = _hold_out(classes, validation)
         inputs, scaling = _scaled("X", X, scale)
         self.output_activation = "identity" if softmax else "sigmoid"
-        self.coding = Coding(X.shape[1], np.vstack([scaling, no_scaling(n_outputs)]), softmax, labels)
+        self.coding = Coding(
+            X.shape[1], np.vstack([scaling, no_scaling(n_outputs)]), softmax, labels, input_names=names
+        )
         targets, importance = classes.astype(np.float32).reshape(-1, 1), _equal_importance(n_outputs)
         table = Table(inputs, targets, training, importance, entropy, softmax)
         self._set_tables(table, held_out, "cross-entropy" if entropy else "mean squared error")
@@ -81,7 +93,8 @@ class Classification(DataTask):
 class Regression(DataTask):
     """Learn one or more numbers from rows of numbers. Fitness is mean squared error in the units of `y`.
 
-    Trainers see the targets standardised, so that each counts alike. `validation` is as in `Classification`.
+    Unless `scale=False`, trainers see the targets standardised, so that each counts alike. `validation` is as in
+    `Classification`.
     """
 
     name = "Regression"
@@ -93,11 +106,13 @@ class Regression(DataTask):
         y = as_numbers("y", y)
         if y.ndim not in (1, 2) or y.shape[1:] == (0,):
             raise EvoframeError(f"y must have the shape (rows,) or (rows, targets), not {y.shape}.")
-        X = _input_rows(X, len(y))
+        X, names = _input_rows(X, len(y)), column_names(X)
         training, held_out = _hold_out(np.zeros(len(y), np.intp), validation)
         inputs, input_scaling = _scaled("X", X, scale)
         targets, target_scaling = _scaled("y", y.reshape(len(y), -1), scale)
-        self.coding = Coding(X.shape[1], np.vstack([input_scaling, target_scaling]), flat_target=y.ndim == 1)
+        self.coding = Coding(
+            X.shape[1], np.vstack([input_scaling, target_scaling]), flat_target=y.ndim == 1, input_names=names
+        )
         table = Table(inputs, targets, training, _equal_importance(self.n_outputs), False, False)
         self._set_tables(table, held_out, "mean squared error")
         # Kernels work in float32, so the largest variance is factored out.

@@ -33,7 +33,7 @@ def _as_column(y: Any) -> Array:
     column = np.asarray(y)
     if column.ndim == 0 or column.shape[1:] not in ((), (1,)):
         raise EvoframeError(f"y must hold one label for each row, but has the shape {column.shape}.")
-    return column.reshape(-1)
+    return column.reshape(-1).astype(object) if column.dtype.kind == "T" else column.reshape(-1)
 
 
 def _is_missing(label: Any) -> bool:

@@ -38,13 +38,13 @@ class Objective(Task):
         n_inputs, n_outputs = checked("n_inputs", n_inputs, Count), checked("n_outputs", n_outputs, Count)
         softmax = checked("output", output, Literal[(*ACTIVATIONS, "softmax")]) == "softmax"
         self._fitness = fitness
-        self._takes_rng = fitness is not None and _takes_rng(fitness)
+        self._with_rng = None if fitness is None else _with_rng(fitness)
         self.kind = "told" if fitness is None else "rewards"
         self.name = f"Objective({'' if fitness is None else _name_of(fitness)})"
         self.coding = Coding(n_inputs, no_scaling(n_inputs + n_outputs), softmax)
         self.output_activation = "identity" if softmax else output
         self.maximize, self.memory = checked("maximize", maximize, bool), checked("memory", memory, bool)
-        self.noisy = self._takes_rng if noisy is None else checked("noisy", noisy, bool)
+        self.noisy = bool(self._with_rng) if noisy is None else checked("noisy", noisy, bool)
 
     def score(self, programs: Programs, seed: int) -> Scores:
         networks = networks_in(programs, self.coding)
@@ -53,7 +53,7 @@ class Objective(Task):
     def _score_one(self, network: Network, seed: int) -> float:
         if self._fitness is None:
             raise EvoframeError("This Objective has no fitness function. Give it one, or use ask() and tell().")
-        score = self._fitness(network, np.random.default_rng(seed)) if self._takes_rng else self._fitness(network)
+        score = self._with_rng(network, np.random.default_rng(seed)) if self._with_rng else self._fitness(network)
         if getattr(score, "ndim", 0) == 0 and hasattr(score, "__float__") and not np.iscomplexobj(score):
             return float(score)
         raise EvoframeError(
@@ -65,8 +65,11 @@ def _name_of(function: Any) -> str:
     return getattr(function, "__name__", None) or repr(function)
 
 
-def _takes_rng(function: Callable[..., float]) -> bool:
-    """Whether a second parameter is required or is called `rng`. Any other default is the function's own."""
-    parameters = inspect.signature(function).parameters.values()
-    positional = [each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
-    return len(positional) > 1 and (positional[1].default is inspect.Parameter.empty or positional[1].name == "rng")
+def _with_rng(function: Callable[..., float]) -> Callable[[Network, np.random.Generator], float] | None:
+    """How to pass it an `rng`, if it has a parameter of that name or needs a second one."""
+    others = list(inspect.signature(function).parameters.values())[1:]
+    if any(each.name == "rng" and each.kind is not each.POSITIONAL_ONLY for each in others):
+        return lambda network, rng: function(network, rng=rng)
+    if others and others[0].kind <= others[0].POSITIONAL_OR_KEYWORD and others[0].default is others[0].empty:
+        return function
+    return None

@@ -9,7 +9,7 @@ from deap import tools
 import evoframe as ef
 from evoframe.kernels import Array, Stream, below, inline, kernel, new_stream, restart, uniform
 from evoframe_plugins.choices import Fraction
-from evoframe_plugins.quotas import apportion
+from evoframe_plugins.quotas import apportion, species_quotas
 
 
 @ef.settings
@@ -23,8 +23,8 @@ class TopFraction:
 
     @ef.hookimpl
     def select_parents(self, population: ef.Population, count: int, context: ef.Context) -> Array:
-        species, pairs = population.by_species, []
-        for rows, quota in zip(species.members(), apportion(population, species.sizes, count), strict=True):
+        pairs = []
+        for rows, quota in species_quotas(population, count):
             best = tools.selBest(population.individuals(rows), max(2, int(self.fraction * len(rows) + 1e-9)))
             pool = np.array([individual.row for individual in best])
             first = context.rng.integers(len(pool), size=quota)

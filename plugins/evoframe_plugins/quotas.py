@@ -14,6 +14,13 @@ def apportion(population: ef.Population, weights: Array, places: int) -> Array:
     return quotas
 
 
+def species_quotas(population: ef.Population, places: int) -> list[tuple[Array, int]]:
+    """The rows of each species, best first, and its part of the places by its size, unless that is none."""
+    species = population.by_species
+    quotas = apportion(population, species.sizes, places).tolist()
+    return [(rows, quota) for rows, quota in zip(species.members(), quotas, strict=True) if quota]
+
+
 @kernel
 def _apportion(weights: Array, order: Array, places: int, quotas: Array) -> None:
     total = so_far = 0.0

@@ -12,7 +12,7 @@ from deap import tools
 
 import evoframe as ef
 from evoframe.kernels import Array
-from evoframe_plugins.quotas import apportion
+from evoframe_plugins.quotas import species_quotas
 from evoframe_plugins.replacement import KeepAll
 
 # These select in proportion to the raw score, and so prefer the worst when it is minimised or negative.
@@ -36,10 +36,8 @@ class _DeapSelection:
 
     def _groups(self, population: ef.Population, places: int) -> list[tuple[list[ef.Individual], int]]:
         """Each species' individuals, and its part of the places."""
-        species = population.by_species
         individuals = population.individuals(shares=self.selector in _PROPORTIONAL)
-        quotas = zip(species.members(), apportion(population, species.sizes, places).tolist(), strict=True)
-        return [([individuals[row] for row in rows], quota) for rows, quota in quotas if quota]
+        return [([individuals[row] for row in rows], quota) for rows, quota in species_quotas(population, places)]
 
     def _select(self, individuals: list[ef.Individual], k: int) -> list[int]:
         return [individual.row for individual in self.selector(individuals, k, **self.options)]

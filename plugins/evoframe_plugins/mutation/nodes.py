@@ -187,7 +187,7 @@ def _add_nodes(genes: Genes, edits: Array, growth: _Growth, seed: int, out: Gene
 
 
 @inline
-def _has_link_apart_from(links: Array, node: int) -> bool:
+def has_link_apart_from(links: Array, node: int) -> bool:
     found = False
     for link in links:
         found |= link.enabled and link.source != node and link.target != node
@@ -203,5 +203,5 @@ def _remove_nodes(genes: Genes, edits: Array, seed: int, out: Genes) -> None:
         for _ in range(edits[row]):
             n_hidden = len(nodes_of(out, row)) - first_hidden
             node = first_hidden + below(stream, n_hidden)
-            if n_hidden > 0 and _has_link_apart_from(links_of(out, row), node):
+            if n_hidden > 0 and has_link_apart_from(links_of(out, row), node):
                 remove_node(out, row, node)

@@ -19,7 +19,7 @@ from evoframe.kernels import (
     restart,
     uniform,
 )
-from evoframe_plugins.choices import Distribution, NonNegative, noise
+from evoframe_plugins.choices import Distribution, Fraction, NonNegative, noise
 from evoframe_plugins.mutation.links import enabled_link
 
 
@@ -27,6 +27,7 @@ class _Change(NamedTuple):
     noise: Noise
     replace: float
     bound: float
+    finest: float
 
 
 @ef.settings
@@ -36,9 +37,10 @@ class _WeightMutation:
     scale: NonNegative = 0.5
     replace: ef.Probability = 0.1
     bound: ef.Positive = 30.0
+    finest: Fraction = 1.0
 
     def _change(self) -> _Change:
-        return _Change(noise(self.distribution, self.scale), self.replace, self.bound)
+        return _Change(noise(self.distribution, self.scale), self.replace, self.bound, self.finest)
 
 
 @ef.settings
@@ -46,7 +48,8 @@ class MutateWeights(_WeightMutation):
     """Pass over all weights and biases, and change each with the probability `each`.
 
     A change adds a draw at `scale`, or with the probability `replace` puts the draw in the weight's place.
-    The result stays within `bound` of zero.
+    The result stays within `bound` of zero. Each pass shrinks both `scale` and `replace` by a factor between
+    `finest` and 1, uniform in its logarithm, so that both leaps and fine steps are tried.
     """
 
     each: ef.Probability = 1.0
@@ -68,6 +71,14 @@ class ChangeWeight(_WeightMutation):
 
 
 @inline
+def _shrunk(change: _Change, stream: Stream) -> _Change:
+    factor = change.finest ** uniform(stream) if change.finest < 1 else 1.0
+    return _Change(
+        Noise(factor * change.noise.scale, change.noise.normal), factor * change.replace, change.bound, 1.0
+    )
+
+
+@inline
 def _changed(weight: float, change: _Change, stream: Stream) -> float:
     kept = weight * (uniform(stream) >= change.replace)
     return min(max(kept + draw(stream, change.noise), -change.bound), change.bound)
@@ -79,12 +90,13 @@ def _change_all(genes: Genes, edits: Array, change: _Change, each: float, seed: 
     for row in range(len(edits)):
         restart(stream, seed, row)
         for _ in range(edits[row]):
+            step = _shrunk(change, stream)
             for node in nodes_of(genes, row)[genes.n_inputs :]:
                 if each == 1 or uniform(stream) < each:
-                    node.bias = _changed(node.bias, change, stream)
+                    node.bias = _changed(node.bias, step, stream)
             for link in links_of(genes, row):
                 if each == 1 or uniform(stream) < each:
-                    link.weight = _changed(link.weight, change, stream)
+                    link.weight = _changed(link.weight, step, stream)
 
 
 @kernel
@@ -94,9 +106,9 @@ def _change_one(genes: Genes, edits: Array, change: _Change, seed: int) -> None:
         restart(stream, seed, row)
         nodes, links = nodes_of(genes, row)[genes.n_inputs :], links_of(genes, row)
         for _ in range(edits[row]):
-            drawn = below(stream, len(nodes) + count_enabled(links))
+            step, drawn = _shrunk(change, stream), below(stream, len(nodes) + count_enabled(links))
             if drawn < len(nodes):
-                nodes[drawn].bias = _changed(nodes[drawn].bias, change, stream)
+                nodes[drawn].bias = _changed(nodes[drawn].bias, step, stream)
             else:
                 link = links[enabled_link(links, stream)]
-                link.weight = _changed(link.weight, change, stream)
+                link.weight = _changed(link.weight, step, stream)

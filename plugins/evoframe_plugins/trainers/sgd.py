@@ -1,7 +1,7 @@
 """Mini-batch gradient descent on any acyclic network."""
 
 import math
-from typing import Annotated, Literal, NamedTuple, cast
+from typing import Annotated, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -35,23 +35,37 @@ from evoframe.kernels import (
     restart,
     square_root,
     store,
+    uniform,
     write_back,
     zeros_like,
 )
+from evoframe_plugins.choices import NonNegative
 from evoframe_plugins.trainers.stopping import Convergence, TwoWindows, has_converged
 
 _SQUARES_DECAY, _EPSILON = 0.999, 1e-8
 # Added to every gradient, so that the running means never decay into slow subnormal numbers.
 _TINY = 1e-30
 
+_Range: TypeAlias = tuple[ef.Positive, ef.Positive]
+
 
 class _Descent(NamedTuple):
     adam: bool
-    learning_rate: float
+    learning_rate: tuple[float, float]
     momentum: float
     bound: float
     batch_size: int
     max_updates: int
+    l1: tuple[float, float]
+    l2: tuple[float, float]
+    cooldown: float
+
+
+class _Step(NamedTuple):
+    rate: float
+    epsilon: float
+    l1: float
+    l2: float
 
 
 class _Workspace(NamedTuple):
@@ -70,17 +84,25 @@ class SGD:
 
     Gradients are means over a batch. `learning_rate` is 0.1 for momentum and 0.02 for Adam, unless given.
     Training ends after `max_epochs` or `max_updates`, or by the rule `stop`; None means no early stop.
-    Weights stay within `bound` of zero.
+    The last `cooldown` of a child's updates lower the learning rate to zero, which settles the noise of the
+    batches. They come after the stopping rule is met, and within the limits.
+
+    Weights stay within `bound` of zero. The penalties `l1 * sum(abs(w))` and `l2 * sum(w**2) / 2` are added to the
+    loss summed over all rows, so they count most where rows are few. If they or `learning_rate` are a pair
+    (low, high), each child draws its own, uniform in the logarithm, and selection finds what suits the task.
     """
 
     optimizer: Literal["momentum", "adam"] = "momentum"
-    learning_rate: ef.Positive | None = None
+    learning_rate: ef.Positive | _Range | None = None
     momentum: Annotated[float, ef.Between(0, 0.9999)] = 0.9
     batch_size: ef.Count = 32
     max_epochs: ef.Count = 1000
     max_updates: ef.Count | None = None
     stop: TwoWindows | None = TwoWindows()
     bound: ef.Positive = 30.0
+    l1: NonNegative | _Range = 0.0
+    l2: NonNegative | _Range = 0.0
+    cooldown: Annotated[float, ef.Between(0, 0.9)] = 0.0
 
     @ef.hookimpl
     def check_setup(self, algorithm: ef.Algorithm, task: ef.Task) -> None:
@@ -107,6 +129,13 @@ class SGD:
     def _max_updates(self, n_rows: int) -> int:
         return min(self.max_epochs * self._updates_an_epoch(n_rows), self.max_updates or 2**62)
 
+    def _descent(self, n_rows: int) -> _Descent:
+        adam = self.optimizer == "adam"
+        settings = self.learning_rate or (0.02 if adam else 0.1), self.l1, self.l2
+        rate, l1, l2 = (each if isinstance(each, tuple) else (each, each) for each in settings)
+        n_updates = self._max_updates(n_rows)
+        return _Descent(adam, rate, self.momentum, self.bound, self.batch_size, n_updates, l1, l2, self.cooldown)
+
     def _convergence(self, n_rows: int) -> Convergence:
         if (stop := self.stop) is None:
             return Convergence(0.0, 0.0, 0, np.zeros(0))
@@ -114,14 +143,12 @@ class SGD:
         return Convergence(stop.factor, stop.floor, period, np.zeros(2 * stop.window))
 
     def _train_share(self, task: ef.Task, genomes: ef.Genomes, seeds: Array) -> ef.Trained:
-        table, (programs, origins) = cast(ef.DataTask, task).training, decode(genomes.genes)
-        n_rows, adam = len(table.rows), self.optimizer == "adam"
-        rate = self.learning_rate or (0.02 if adam else 0.1)
-        descent = _Descent(adam, rate, self.momentum, self.bound, self.batch_size, self._max_updates(n_rows))
+        table, (programs, origins) = cast(ef.DataTask, task).training, decode(genomes.genes, to_train=True)
+        n_rows = len(table.rows)
         tape = new_tape(int(programs.spans["n_terms"].max()), programs.n_slots)
         vectors = (lane_buffer(len(tape.gradient)) for _ in range(3))
         space = _Workspace(new_batch(table, programs.n_slots), tape, np.empty_like(table.rows), *vectors)
-        epochs = _train(programs, table, descent, self._convergence(n_rows), seeds, space)
+        epochs = _train(programs, table, self._descent(n_rows), self._convergence(n_rows), seeds, space)
         write_back(programs.weights, origins, genomes.genes)
         return ef.Trained(genomes, epochs)
 
@@ -133,18 +160,19 @@ def _bounded(weights: Lanes, bound: float) -> Lanes:
 
 
 @inline
-def _update(space: _Workspace, n_terms: int, descent: _Descent, rate: float, epsilon: float) -> None:
+def _update(space: _Workspace, n_terms: int, descent: _Descent, step: _Step) -> None:
     """Step along the gradient on the tape, and clear it."""
     gradient = space.tape.gradient
     for row in range((n_terms + WIDTH - 1) // WIDTH):
-        slope = load(gradient, row) + _TINY
-        speed = step = descent.momentum * load(space.speeds, row) + slope
+        weights = load(space.weights, row)
+        slope = load(gradient, row) + step.l2 * weights + if_less(weights, 0.0, _TINY - step.l1, _TINY + step.l1)
+        speed = direction = descent.momentum * load(space.speeds, row) + slope
         if descent.adam:
             square = _SQUARES_DECAY * load(space.squares, row) + (1 - _SQUARES_DECAY) * (slope * slope + _TINY)
             store(space.squares, row, square)
-            step = speed / (square_root(square) + epsilon)
+            direction = speed / (square_root(square) + step.epsilon)
         store(space.speeds, row, speed)
-        store(space.weights, row, _bounded(load(space.weights, row) - rate * step, descent.bound))
+        store(space.weights, row, _bounded(weights - step.rate * direction, descent.bound))
         store(gradient, row, zeros_like(gradient))
 
 
@@ -158,30 +186,42 @@ def _shuffle(order: Array, first: int, end: int, stream: Stream) -> None:
 
 
 @inline
+def _draw_from(ends: tuple[float, float], stream: Stream) -> float:
+    return ends[0] if ends[0] == ends[1] else ends[0] * (ends[1] / ends[0]) ** uniform(stream)
+
+
+@inline
 def _descend(
     program: Program, table: Table, descent: _Descent, rule: Convergence, stream: Stream, space: _Workspace
 ) -> int:
     """Train the weights in the workspace, and return the number of epochs begun."""
-    n_rows = len(table.rows)
+    n_rows, n_updates, last = len(table.rows), 0, descent.max_updates
     first, epochs, n_readings, seen, until_reading = n_rows, 0, 0, 0, rule.period
     error, speed_fade, square_fade = 0.0, 1.0, 1.0
-    for _ in range(descent.max_updates):
+    full_rate = _draw_from(descent.learning_rate, stream)
+    l1, l2 = _draw_from(descent.l1, stream) / n_rows, _draw_from(descent.l2, stream) / n_rows
+    while n_updates < last:
         if first == n_rows:
             first, epochs = 0, epochs + 1
         rows = part(space.order, first, min(first + descent.batch_size, n_rows))
         _shuffle(space.order, first, first + len(rows), stream)
         error += add_gradient(program, table, rows, space.batch, space.tape)
-        rate, correction = descent.learning_rate, 1.0
+        rate, correction = full_rate * min(1.0, (last - n_updates) / (descent.cooldown * last)), 1.0
         if descent.adam:  # `speeds` are sums, not means, and both averages start from zero.
             speed_fade = max(speed_fade * descent.momentum, _TINY)
             square_fade = max(square_fade * _SQUARES_DECAY, _TINY)
             correction = math.sqrt(1 - square_fade)
             rate *= (1 - descent.momentum) / (1 - speed_fade) * correction
-        _update(space, len(program.weights), descent, rate, _EPSILON * correction)
-        first, seen, until_reading = first + len(rows), seen + len(rows), until_reading - 1
-        if until_reading == 0:
-            if has_converged(rule, n_readings, error / seen):
-                break
+        _update(space, len(program.weights), descent, _Step(rate, _EPSILON * correction, l1, l2))
+        first, seen, n_updates, until_reading = (
+            first + len(rows),
+            seen + len(rows),
+            n_updates + 1,
+            until_reading - 1,
+        )
+        if until_reading == 0 and has_converged(rule, n_readings, error / seen):
+            last = min(last, int(n_updates / (1 - descent.cooldown)))
+        elif until_reading == 0:
             n_readings, seen, error, until_reading = n_readings + 1, 0, 0.0, rule.period
     return epochs
 

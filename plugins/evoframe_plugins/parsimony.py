@@ -1,0 +1,65 @@
+"""Selection that takes size into account. A genome's size is its number of nodes and enabled links."""
+
+import math
+
+import numpy as np
+from deap import base, tools
+
+import evoframe as ef
+from evoframe.kernels import Array
+from evoframe_plugins.choices import NonNegative
+from evoframe_plugins.quotas import species_quotas
+from evoframe_plugins.replacement import KeepAll
+
+_LEAST_UNIT = 0.001
+
+
+@ef.settings
+class SizeCost:
+    """Make growth pay for itself: to be preferred, a genome twice the size must be better by `cost`.
+
+    That is a part of the best fitness, but at most of all that the run has gained over its first median, so that
+    an offset in the scores does not matter; and at least of a thousandth of that gain, so that a loss which only
+    creeps towards zero buys nothing. The records, and the result, go by fitness alone.
+    """
+
+    cost: NonNegative = 0.02
+
+    @ef.hookimpl
+    def weigh(self, population: ef.Population, context: ef.Context) -> Array:
+        merit, state = population.merit, context.state
+        if "start" not in state and len(usable := merit[abs(merit) < 1e300]):
+            state["start"] = float(np.median(usable))
+        best = float(merit.max())
+        gain = best - state.get("start", best)
+        if not 0 < gain < 1e300:
+            return merit
+        unit = min(max(abs(best), _LEAST_UNIT * gain), gain)
+        sizes = population.genomes.n_nodes + population.genomes.n_links
+        return merit - self.cost * unit * (np.log2(sizes) - math.log2(sizes.min()))
+
+
+class _MeritAndSize(base.Fitness):  # type: ignore[misc]
+    weights = (1.0, -1.0)
+
+
+@ef.settings
+class ParetoSurvivors(KeepAll):
+    """Halve parents and children together by fitness and size at once, with DEAP's NSGA-II (Deb and others 2002).
+
+    The population then spreads along the trade-off, which `result.front` gives.
+    """
+
+    @ef.hookimpl
+    def select_survivors(self, population: ef.Population, size: int) -> Array:
+        individuals, genomes = population.individuals(), population.genomes
+        # Ranks keep the crowding distance finite, and free of the scale of the scores.
+        ranks = np.sort(population.merit).searchsorted(population.merit)
+        sizes = np.where(population.merit > -np.inf, genomes.n_nodes + genomes.n_links, 2**31)
+        for individual, *objectives in zip(individuals, ranks.tolist(), sizes.tolist(), strict=True):
+            individual.fitness = _MeritAndSize(objectives)
+        survivors: list[ef.Individual] = []
+        for rows, quota in species_quotas(population, size):
+            members = [individuals[row] for row in rows]
+            survivors += tools.selNSGA2(members, quota, nd="log") if len(members) > quota else members
+        return np.array([individual.row for individual in survivors])
