@@ -3,7 +3,6 @@
 import secrets
 import sys
 import weakref
-from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -16,14 +15,14 @@ from evoframe.arrays import as_numbers
 from evoframe.breeding import Breeder, Brood
 from evoframe.context import RunState
 from evoframe.errors import EvoframeError
-from evoframe.genomes import Genomes
-from evoframe.kernels import Array, decode
+from evoframe.kernels import Array
 from evoframe.limits import Limits
 from evoframe.network import Network, networks_of
 from evoframe.plugin_settings import Between, Count, checked
 from evoframe.population import Population, as_merit
 from evoframe.progress import Progress
 from evoframe.records import Records, Result
+from evoframe.scoring import evaluate, training_losses
 from evoframe.stages import Holder, Stages
 from evoframe.tasks.base import Scores, Task
 from evoframe.workers import Workers
@@ -56,7 +55,7 @@ class Evolution:
         self._run = RunState(self.task, self.seed, pool)
         self._stages = Stages(self.algorithm, self._run)
         self.toolbox.register("map", pool.map)
-        self.toolbox.register("evaluate", _evaluate, self._run)
+        self.toolbox.register("evaluate", evaluate, self._run)
         self.toolbox.register("select", _select, self._stages)
         weakref.finalize(self, pool.close)
 
@@ -132,6 +131,8 @@ class Evolution:
         merit = as_merit(fitness if self.task.maximize else -fitness)
         candidates = Population(brood.genomes, fitness, merit, brood.species, self.task)
         self._records.admit(candidates, scores.solved)
+        if self.task.holds_out and not self._stages["train"]:
+            candidates = candidates.with_merit(-training_losses(self._run, brood.genomes))
         for judge in self._stages["weigh"]:
             candidates = candidates.with_merit(judge.numbers(judge(population=candidates), len(fitness)))
         for speciation in self._stages["speciate"]:
@@ -169,17 +170,6 @@ def _resolve(kind: registry.Kind, given: Any, expected: type) -> Any:
         got = getattr(resolved, "__name__", type(resolved).__name__)
         raise EvoframeError(f"The {kind} must be an ef.{expected.__name__} or a name, not {got}.{hint}")
     return resolved
-
-
-def _evaluate(run: RunState, genomes: Genomes) -> Scores:
-    """The scores of all these genomes."""
-    job = partial(_score_share, run.seed_for("evaluate"))
-    shares = run.workers.spread(job, genomes, np.arange(len(genomes)), run.task.work(genomes))
-    return shares[0] if len(shares) == 1 else Scores(*map(np.concatenate, zip(*shares, strict=True)))
-
-
-def _score_share(seed: int, task: Task, genomes: Genomes, _: Array) -> Scores:
-    return task.score(decode(genomes.genes)[0], seed)
 
 
 def _select(stages: Stages, population: Population, size: int) -> Array:

@@ -69,7 +69,7 @@ class _Stall:
         if merit - self._merit > min(max(_LEAST_GAIN * abs(merit), lowest), highest):
             self._merit, self._generations, self._work = merit, 0, 0.0
             return False
-        work = population.task.work(population.genomes)
+        work = population.task.work(population.genomes, training=spent > 2 * len(population))
         each = _PYTHON_WORK if work is None else _EVALUATION_WORK + work / len(population)
         self._work += _GENERATION_WORK + spent * each
         self._generations += 1

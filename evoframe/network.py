@@ -1,7 +1,8 @@
 """A network, ready to use: what a run returns, and what a fitness function is handed."""
 
 import os
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,9 @@ from evoframe.genomes import Genomes
 from evoframe.kernels import Array, Program, Programs, decode, lane_buffer
 from evoframe.kernels.forward import answer_rows, answer_step
 from evoframe.kernels.programs import split, with_weights
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Network:
@@ -84,6 +88,26 @@ class Network:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Network":
         return networks_of(*network_file.read(path))[0]
+
+    def to_networkx(self) -> "nx.MultiDiGraph":
+        """A graph of the inputs, outputs and hidden nodes, numbered in that order, with the fields of a saved file.
+
+        Each node also has its `kind`. A recurrent link can run beside an ordinary one, hence the multigraph.
+        """
+        import networkx as nx
+
+        described = network_file.describe(self._program, self._n_slots, replace(self._coding, labels=None))
+        graph, nodes, outputs = nx.MultiDiGraph(), described["nodes"], described["outputs"]
+        names = described["input_names"] or [None] * self.n_inputs
+        attributes = [
+            {"kind": "input", "name": name, **column}
+            for name, column in zip(names, described["inputs"], strict=True)
+        ]
+        attributes += [{"kind": "output", **node, **column} for node, column in zip(nodes, outputs, strict=False)]
+        attributes += [{"kind": "hidden", **node} for node in nodes[len(outputs) :]]
+        graph.add_nodes_from(enumerate(attributes))
+        graph.add_edges_from((link.pop("source"), link.pop("target"), link) for link in described["links"])
+        return graph
 
     def _new_state(self) -> Array:
         return np.zeros(3 * self._n_slots, np.float32)

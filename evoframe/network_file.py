@@ -22,7 +22,7 @@ _Float32 = Annotated[float, Between(float(np.finfo(np.float32).min), float(np.fi
 
 
 def write(path: str | os.PathLike[str], program: Program, n_slots: int, coding: Coding) -> None:
-    text = json.dumps(_describe(program, n_slots, coding), indent=1, allow_nan=False) + "\n"
+    text = json.dumps(describe(program, n_slots, coding), indent=1, allow_nan=False) + "\n"
     target = Path(path)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:
@@ -50,7 +50,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Genomes, Coding]:
         raise EvoframeError(f"Cannot load the network {path}: {error}") from None
 
 
-def _describe(program: Program, n_slots: int, coding: Coding) -> dict[str, Any]:
+def describe(program: Program, n_slots: int, coding: Coding) -> dict[str, Any]:
     first_hidden = 1 + len(coding.scaling)
     units = program.units.tolist()
     hidden = [unit for unit in units if unit[0] >= first_hidden]

@@ -54,6 +54,8 @@ def wild(size=12, recurrent=False):
         ep.AddLink(0.8, recurrent=recurrent),
         ep.RemoveLink(0.3),
         ep.RemoveNode(0.2),
+        ep.PruneLinks(0.1),
+        ep.PruneNodes(0.1),
         ep.MutateWeights(1, scale=0.5, replace=0.5, bound=1.5),
         ep.ChangeWeight(0.5),
         size=size,

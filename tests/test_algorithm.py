@@ -33,8 +33,8 @@ def test_swapping_a_mutation_replaces_its_own_class():
     swapped = ep.neat().swap(ep.AddNode(rate=0.9))
     assert kinds(swapped) == kinds(ep.neat())
     assert ep.AddNode(rate=0.9) in swapped
-    with pytest.raises(ef.EvoframeError, match=r"RemoveNode could replace any of .*AddLink.*add\(\)"):
-        ep.neat().swap(ep.RemoveNode())
+    with pytest.raises(ef.EvoframeError, match=r"ChangeWeight could replace any of .*AddLink.*add\(\)"):
+        ep.neat().swap(ep.ChangeWeight())
 
 
 def test_two_plugins_in_one_stage_are_both_named():
@@ -65,7 +65,8 @@ def test_an_algorithm_prints_as_a_table():
     assert "16" in title
     assert header.split() == ["stage", "plugin", "settings"]
     assert any(
-        row.split() == ["growth", "AdaptiveGrowth", "rate=0.01,", "limit=None,", "chance=1.0"] for row in rows
+        row.split() == ["growth", "AdaptiveGrowth", "rate=0.01,", "limit=None,", "rest=0.0,", "leap=0.0"]
+        for row in rows
     )
     assert any("SGD (on data)" in row and "learning_rate=0.005" in row for row in rows)
 

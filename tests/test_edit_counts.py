@@ -64,3 +64,11 @@ def test_growth_tops_up_what_intensity_gave():
 def test_a_policy_with_no_mutation_to_apply_is_refused(plugins):
     with pytest.raises(ef.EvoframeError, match=rf"rate above 0.*without\({type(plugins[0]).__name__}\)"):
         ef.Evolution(bare(*plugins), "xor")
+
+
+def test_some_children_rest_and_some_leap_on_a_plateau():
+    tally, best = Tally(1, grows=True), iter([10, 20, 20.1, 30])
+    algorithm = bare(ep.AdaptiveGrowth(limit=9, rest=0.3, leap=0.1), tally, size=4000)
+    drift(algorithm, told(), 3, scores=lambda count: [next(best)] * count)
+    shares = [np.bincount(edits, minlength=10)[[0, 1, 9]] / len(edits) for edits in tally.edits]
+    np.testing.assert_allclose(shares, [[0.3, 0.7, 0], [0.3, 0.7, 0], [0.3, 0.6, 0.1]], atol=0.03)

@@ -118,3 +118,13 @@ def test_bad_input_is_refused(rows, method):
     network = ef.Evolution(bare(), told()).ask()[0]
     with pytest.raises(ef.EvoframeError, match=r"takes 2 inputs|NaN|real numbers"):
         getattr(network, method)(rows)
+
+
+def test_the_graph_of_a_network():
+    graph = ef.Network.load(SAMPLE).to_networkx()
+    assert [kind for _, kind in graph.nodes(data="kind")] == ["input", "input", "output", "hidden"]
+    assert (graph.nodes[0]["name"], graph.nodes[0]["scale"], graph.nodes[3]["activation"]) == ("width", 2, "tanh")
+    links = {
+        (source, target): (link["weight"], link["recurrent"]) for source, target, link in graph.edges(data=True)
+    }
+    assert links == {(3, 2): (2, False), (1, 2): (-1, False), (2, 2): (0.5, True), (0, 3): (1, False)}

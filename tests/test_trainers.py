@@ -12,7 +12,9 @@ from support import DATA_KINDS, bare, data_task, endless_xor, told, xor_objectiv
 
 def trained(trainer, task, size=4, **initial):
     """A run of one generation, and the weights of its children."""
-    run = ef.Evolution(bare(trainer, size=size, **{"hidden": (5, 3), **initial}), task, seed=3)
+    run = ef.Evolution(
+        bare(trainer, size=size, **{"hidden": (5, 3), **initial}).swap(ep.KeepElite(1e-9)), task, seed=3
+    )
     run.evolve(1)
     return run, decode(run.population.genomes.take(range(1, size)).genes)[0].weights
 
@@ -112,3 +114,38 @@ def test_sgd_refuses_what_it_cannot_train_with_a_way_out():
 def test_mistakes_in_a_trainer_are_named(function, message):
     with pytest.raises(ef.EvoframeError, match=message):
         trained(ef.trainer(function)(), xor_objective())
+
+
+@pytest.mark.parametrize(("l1", "l2"), [(9, 0), (0, 9)])
+def test_penalties_match_the_reference(l1, l2):
+    @ef.trainer
+    def penalised(child, rng):
+        def gradient(weights):
+            return child.loss_and_gradient(weights)[1] + (l1 * np.sign(weights) + l2 * weights) / 45
+
+        return reference.descend(gradient, child.weights, 4, 0.05, 0.6, adam=False)
+
+    task, sgd = data_task((2, "mse")), ep.SGD("momentum", 0.05, 0.6, 45, max_epochs=4, l1=l1, l2=l2)
+    np.testing.assert_allclose(trained(sgd, task)[1], trained(penalised(), task)[1], atol=1e-5)
+
+
+def steps_taken(size=2, **settings):
+    """How far each child moves, in steps at a learning rate of 1. Steps are so small that the slope is constant."""
+    task = data_task("regression")
+    start, one, moved = (
+        trained(ep.SGD(momentum=0, batch_size=45, **each), task, size, hidden=(), scale=0)[1].reshape(size - 1, -1)
+        for each in ({"learning_rate": 1e-30, "max_epochs": 1}, {"learning_rate": 1, "max_epochs": 1}, settings)
+    )
+    return np.linalg.norm(moved - start, axis=1) / np.linalg.norm(one - start, axis=1)
+
+
+def test_a_cooldown_lowers_the_rate_to_zero_within_the_limit_or_after_the_stop():
+    limited = {"learning_rate": 1e-6, "max_epochs": 20, "cooldown": 0.5}
+    assert steps_taken(**limited) == pytest.approx(1e-6 * (10 + 5.5), rel=1e-3)
+    stopped = limited | {"max_epochs": 1000, "stop": ep.TwoWindows(factor=1, window=5, updates=1)}
+    assert steps_taken(**stopped) == pytest.approx(1e-6 * (10 + 5.5), rel=1e-3)
+
+
+def test_each_child_draws_its_own_rate_from_a_range():
+    exponents = np.log10(steps_taken(size=400, learning_rate=(1e-4, 1e-2), max_epochs=1))
+    np.testing.assert_allclose(np.quantile(exponents, [0, 0.5, 1]), [-4, -3, -2], atol=0.15)

@@ -32,6 +32,7 @@ class Task(ABC):
     fitness_name = "fitness"
     maximize = False
     noisy = False  # One network can score differently each time.
+    holds_out = False  # Fitness is measured on rows that trainers do not see.
     memory = False  # It calls for recurrent links.
 
     @property
@@ -55,6 +56,6 @@ class Task(ABC):
         """The mean and the deviation of each node gene's value: 0 and 1, where the task cannot tell."""
         return np.zeros(len(genomes.genes.nodes)), np.ones(len(genomes.genes.nodes))
 
-    def work(self, genomes: Genomes) -> float | None:
-        """Roughly the multiply-adds that scoring these takes, or None if Python code scores them."""
+    def work(self, genomes: Genomes, training: bool = False) -> float | None:
+        """Roughly the multiply-adds to score these, or for a trainer to evaluate them; None for Python code."""
         return None

@@ -40,12 +40,13 @@ class DataTask(Task):
         sample = rows[:: -(-len(rows) // _ROWS_FOR_ACTIVITY)].copy()
         return measure_activity(genomes.genes, self.training._replace(rows=sample))
 
-    def work(self, genomes: Genomes) -> float:
-        return max(WIDTH, len(self.selection.rows)) * (len(genomes.genes.nodes) + len(genomes.genes.links))
+    def work(self, genomes: Genomes, training: bool = False) -> float:
+        passes = 3 * len(self.training.rows) if training else len(self.selection.rows)  # A gradient takes three.
+        return max(WIDTH, passes) * (len(genomes.genes.nodes) + len(genomes.genes.links))
 
     def _set_tables(self, table: Table, held_out: Array, loss_name: str) -> None:
         """`table` counts the training rows."""
-        self.training = table
+        self.training, self.holds_out = table, len(held_out) > 0
         self.selection = table._replace(rows=held_out) if len(held_out) else table
         self.fitness_name = (
             f"{loss_name} on the {'rows held out for selection' if len(held_out) else 'training rows'}"

@@ -6,21 +6,35 @@ import evoframe as ef
 from evoframe.kernels import Array
 from evoframe_plugins.choices import NonNegative
 
+_PLATEAU = 0.02
+
 
 @ef.settings
 class AdaptiveGrowth:
     """Give larger networks more structural edits (Moberg 2020, eq. 5).
 
-    That makes growth exponential, so `limit` can cap the edits of one child. With `chance` below 1, only
-    that share of the children grows, so that selection can see whether growing did any good.
+    That makes growth exponential, so `limit` can cap the edits of one child. A share `rest` of the children get
+    none, so that selection can see whether growing does any good. After a generation that gained under 2%, a
+    share `leap` get the limit, to cross plateaus on which no single edit helps.
     """
 
     rate: NonNegative = 0.01
     limit: ef.Count | None = None
-    chance: ef.Probability = 1.0
+    rest: ef.Probability = 0.0
+    leap: ef.Probability = 0.0
+
+    def __post_init__(self) -> None:
+        if self.leap and (self.limit is None or self.rest + self.leap > 1):
+            raise ef.EvoframeError("AdaptiveGrowth's leap needs a limit, and rest + leap must be at most 1.")
 
     @ef.hookimpl
-    def structural_edits(self, offspring: ef.Genomes, context: ef.Context) -> Array:
+    def structural_edits(self, population: ef.Population, offspring: ef.Genomes, context: ef.Context) -> Array:
         size = offspring.n_nodes + offspring.n_links
         edits = np.clip(np.rint(self.rate * size), 1, self.limit).astype(np.int64)
-        return edits * (context.rng.random(len(edits)) < self.chance)
+        draws = context.rng.random(len(edits))
+        edits[draws < self.rest] = 0
+        best, before = float(population.merit.max()), context.state.get("best")
+        if self.limit and before is not None and best < before + _PLATEAU * abs(before):
+            edits[draws >= 1 - self.leap] = self.limit
+        context.state["best"] = best
+        return edits

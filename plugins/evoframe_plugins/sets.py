@@ -9,8 +9,10 @@ from evoframe_plugins.initial import InitialTopology
 from evoframe_plugins.intensity import MutationControl
 from evoframe_plugins.mutation.links import AddLink, RemoveLink
 from evoframe_plugins.mutation.nodes import AddNode, RemoveNode
+from evoframe_plugins.mutation.pruning import PruneLinks, PruneNodes
 from evoframe_plugins.mutation.weights import ChangeWeight, MutateWeights
 from evoframe_plugins.parents import SharedFitness, TopFraction
+from evoframe_plugins.parsimony import SizeCost
 from evoframe_plugins.replacement import Duel, KeepChampions, KeepElite
 from evoframe_plugins.speciation import ThresholdSpeciation
 from evoframe_plugins.trainers.genetic import GeneticTrainer
@@ -18,19 +20,34 @@ from evoframe_plugins.trainers.sgd import SGD
 from evoframe_plugins.trainers.stopping import TwoWindows
 
 _STEEP = 4.9
+_MUTATE_SOME_WEIGHTS = MutateWeights(
+    distribution="uniform", scale=2.5, finest=0.03, each=0.2, replace=0.02, bound=30
+)
+_ADAM = SGD(
+    optimizer="adam",
+    learning_rate=(0.005, 0.05),
+    l1=(1e-4, 3),
+    stop=TwoWindows(factor=0.005, window=15),
+    cooldown=0.25,
+    max_epochs=10_000,
+    max_updates=10_000,
+)
 
 
 def neat(size: int = 50, hidden: tuple[int, ...] = (), recurrent: bool | None = None) -> ef.Algorithm:
     """NEAT with our defaults. `recurrent=None` allows recurrent links if the task has `memory=True`."""
     return ef.Algorithm(
-        InitialTopology(hidden, distribution="uniform", gain=_STEEP),
+        InitialTopology(hidden, distribution="uniform", per_input=True, activation="tanh"),
         KeepChampions(),
         SharedFitness(),
         AlignedCrossover(unite_ties=False),
-        MutateWeights(distribution="uniform", scale=2.5, bound=8),
-        AddNode(rate=0.03, gain=_STEEP),
-        AddLink(rate=0.6, distribution="uniform", recurrent=recurrent),
-        ThresholdSpeciation(target=10),
+        _MUTATE_SOME_WEIGHTS,
+        AddNode(rate=0.05, gentle=True, fan_in=3, scale=2, activation="tanh"),
+        AddLink(rate=0.4, distribution="uniform", recurrent=recurrent),
+        RemoveLink(rate=0.1),
+        RemoveNode(rate=0.03),
+        SizeCost(cost=0.03),
+        ThresholdSpeciation(target=5),
         size=size,
     )
 
@@ -51,18 +68,21 @@ def neat_2002(size: int = 150, hidden: tuple[int, ...] = (), recurrent: bool = F
 
 
 def controlled_neat(size: int = 150, hidden: tuple[int, ...] = (), max_intensity: int = 5) -> ef.Algorithm:
-    """NEAT with the mutation control of Galchenkov and Nevrev. `max_intensity=1` is their baseline."""
+    """NEAT with the mutation control of Galchenkov and Nevrev. `max_intensity=1` is their baseline.
+
+    The paper gives no settings. These were tuned on its XOR fitness, at a maximum intensity of 5 only.
+    """
     return ef.Algorithm(
-        InitialTopology(hidden, distribution="uniform", gain=_STEEP),
-        KeepElite(fraction=0.1),
-        TopFraction(fraction=0.1),
+        InitialTopology(hidden, distribution="uniform", scale=5, gain=_STEEP),
+        KeepElite(fraction=0.2),
+        TopFraction(fraction=0.2),
         AlignedCrossover(unite_ties=False),
         MutationControl(initial=1, minimum=1, maximum=max_intensity, step=1),
-        ChangeWeight(rate=0.4, distribution="uniform", scale=2.5, bound=8),
-        AddNode(rate=0.15, gain=_STEEP),
-        AddLink(rate=0.25, distribution="uniform"),
-        RemoveNode(rate=0.1),
-        RemoveLink(rate=0.1),
+        ChangeWeight(rate=0.4, distribution="uniform", scale=5, bound=8),
+        AddNode(rate=0.2, gain=_STEEP),
+        AddLink(rate=0.3, distribution="uniform", scale=5),
+        RemoveNode(rate=0.05),
+        RemoveLink(rate=0.05),
         size=size,
     )
 
@@ -74,12 +94,15 @@ def cheat(size: int = 16, hidden: tuple[int, ...] = (), recurrent: bool | None =
         Duel(),
         TopFraction(),
         AlignedCrossover(mix=0, keep_disabled=None, unite_ties=False),
-        AdaptiveGrowth(rate=0.03, limit=8),
-        AddNode(rate=0.5, gentle=True, scale=2, activation="tanh"),
+        AdaptiveGrowth(rate=0.03, limit=12, rest=0.4, leap=0.1),
+        PruneNodes(),
+        PruneLinks(),
+        AddNode(rate=0.5, gentle=True, scale=1.5, activation="tanh"),
         AddLink(rate=0.5, scale=0.1, recurrent=recurrent),
-        ef.Only(MutateWeights(), on=("told",)),
-        ef.Only(SGD("adam", max_updates=10_000), on=("data",)),
+        ef.Only(_MUTATE_SOME_WEIGHTS, on=("told",)),
+        ef.Only(_ADAM, on=("data",)),
         ef.Only(GeneticTrainer(), on=("rewards",)),
+        SizeCost(cost=0.04),
         size=size,
     )
 
