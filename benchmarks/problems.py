@@ -90,6 +90,12 @@ def two_waves(rng: np.random.Generator, n: int) -> tuple[Array, Array]:
     return x[:, None], np.column_stack([1e6 * np.sin(x), 1e-3 * np.sinc(x / 2)])
 
 
+def ripples(rng: np.random.Generator, n: int) -> tuple[Array, Array]:
+    """No network of a few nodes does better than a constant."""
+    x = rng.uniform(0, 60, n)
+    return x[:, None], np.sin(x)
+
+
 def coin(rng: np.random.Generator, n: int) -> tuple[Array, Array]:
     return rng.normal(size=(n, 5)), rng.integers(2, size=n)
 
@@ -108,6 +114,7 @@ PROBLEMS = {
     "noisy plane, 60 rows": Problem(plane, 60, 0.942, regression=True),
     "Friedman 1": Problem(friedman, 1000, 0.960, regression=True),
     "two waves": Problem(two_waves, 400, regression=True),
+    "ten periods of a sine": Problem(ripples, 1000, regression=True),
     "random labels": Problem(coin, 500, 0.5),
     "random labels, none held out": Problem(coin, 500, 0.5, validation=0),
 }

@@ -27,6 +27,7 @@ def endless_xor():
 
 
 def data_task(kind, rows=45, **options):
+    options = {"validation": 0} | options
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, 3))
     if kind == "regression":

@@ -120,7 +120,7 @@ def test_growth_does_not_run_away_when_it_gains_nothing(name, generations, probl
 
 
 def test_without_a_trainer_breeding_goes_by_the_training_rows():
-    task = data_task((2, "cross-entropy"), rows=200)
+    task = data_task((2, "cross-entropy"), rows=200, validation=0.2)
     run = ef.Evolution(bare(ep.MutateWeights()), task, seed=0)
     run.evolve(3)
     plains = reference.unpack(run.population.genomes)

@@ -60,6 +60,7 @@ def test_validation_is_stratified_and_is_what_fitness_means():
 def test_few_rows_or_validation_0_fit_every_row():
     for task in (ef.Classification(X[:50], SECTOR[:50]), ef.Regression(X[:50], X[:50], validation=0)):
         assert task.selection.rows.tolist() == task.training.rows.tolist() == list(range(50))
+    assert [ef.Regression(X[:rows], X[:rows]).holds_out for rows in (24, 25)] == [False, True]
     lonely = ef.Classification(X, np.arange(200) == 7, validation=0.9)
     assert 7 in lonely.training.rows
 

@@ -16,7 +16,9 @@ from evoframe.plugin_settings import Between, checked
 from evoframe.tasks.base import Scores, Task
 from evoframe.tasks.labels import encode_labels
 
-_AUTO_SHARE, _AUTO_LEAST_ROWS, _AUTO_MOST_HELD_OUT = 0.2, 100, 10_000
+_AUTO_SHARE, _AUTO_MOST_HELD_OUT = 0.2, 10_000
+# A few labelled rows are often a truth table, of which none can be spared. A few measurements are easily overfitted.
+_ENOUGH_TO_CLASSIFY, _ENOUGH_TO_REGRESS = 100, 25
 _ROWS_FOR_ACTIVITY = 1024
 _MOST_FRACTIONAL_LABELS = 20
 
@@ -80,7 +82,7 @@ class Classification(DataTask):
             raise EvoframeError(f"y has {len(labels)} different fractional values. For those, use ef.Regression.")
         softmax = len(labels) > 2
         n_outputs = len(labels) if softmax else 1
-        training, held_out = _hold_out(classes, validation)
+        training, held_out = _hold_out(classes, validation, _ENOUGH_TO_CLASSIFY)
         inputs, scaling = _scaled("X", X, scale)
         self.output_activation = "identity" if softmax else "sigmoid"
         self.coding = Coding(
@@ -95,7 +97,7 @@ class Regression(DataTask):
     """Learn one or more numbers from rows of numbers. Fitness is mean squared error in the units of `y`.
 
     Unless `scale=False`, trainers see the targets standardised, so that each counts alike. `validation` is as in
-    `Classification`.
+    `Classification`, but "auto" holds rows out from 25 on.
     """
 
     name = "Regression"
@@ -108,7 +110,7 @@ class Regression(DataTask):
         if y.ndim not in (1, 2) or y.shape[1:] == (0,):
             raise EvoframeError(f"y must have the shape (rows,) or (rows, targets), not {y.shape}.")
         X, names = _input_rows(X, len(y)), column_names(X)
-        training, held_out = _hold_out(np.zeros(len(y), np.intp), validation)
+        training, held_out = _hold_out(np.zeros(len(y), np.intp), validation, _ENOUGH_TO_REGRESS)
         inputs, input_scaling = _scaled("X", X, scale)
         targets, target_scaling = _scaled("y", y.reshape(len(y), -1), scale)
         self.coding = Coding(
@@ -147,11 +149,11 @@ def _scaled(name: str, matrix: Array, scale: bool) -> tuple[Array, Array]:
     return scaled, scaling
 
 
-def _hold_out(classes: Array, validation: Any) -> tuple[Array, Array]:
+def _hold_out(classes: Array, validation: Any, enough: int) -> tuple[Array, Array]:
     """The training rows and the held-out rows. Each class gives the same share, and keeps a row to train on."""
     share = checked("validation", validation, Literal["auto"] | Annotated[float, Between(0, 0.9)])
     if share == "auto":
-        share = min(_AUTO_SHARE, _AUTO_MOST_HELD_OUT / len(classes)) * (len(classes) >= _AUTO_LEAST_ROWS)
+        share = min(_AUTO_SHARE, _AUTO_MOST_HELD_OUT / len(classes)) * (len(classes) >= enough)
     held = np.zeros(len(classes), np.bool_)
     if share:
         # The split belongs to the task, so runs with different seeds can be compared.

@@ -1,0 +1,33 @@
+"""Our defaults for CHEAT on both spiral problems: wall time on all cores, once the kernels are loaded."""
+
+import numpy as np
+
+import evoframe as ef
+from experiment import Experiment, print_table, trial, warm_up
+
+experiment = Experiment(__doc__)
+warm_up("cheat")
+runs = {task: [trial("cheat", task, seed) for seed in experiment.seeds(20)] for task in ("spirals", "two-spirals")}
+print_table(
+    ["Task", "Solved", "Mean seconds", "Longest", "Generations", "Hidden nodes", "Links"],
+    (
+        [
+            task,
+            f"{sum(each.solved for each in trials)} of {len(trials)}",
+            *(f"{summary([each.seconds for each in trials]):.2f}" for summary in (np.mean, max)),
+            f"{np.mean([each.result.generations for each in trials]):.0f}",
+            f"{np.mean([each.result.network.n_hidden for each in trials]):.0f}",
+            f"{np.mean([each.result.network.n_links for each in trials]):.0f}",
+        ]
+        for task, trials in runs.items()
+    ),
+)
+fresh = [(each.result.network, ef.task("spirals", seed=each.result.seed + 1)) for each in runs["spirals"]]
+right = [np.mean(network.predict(points.X) == points.y) for network, points in fresh]
+print(f"Right on fresh points of the spirals: {np.mean(right):.2%} on average, and {min(right):.2%} at worst")
+
+for task, most in (("spirals", 0.5), ("two-spirals", 2)):
+    solved, seconds = all(each.solved for each in runs[task]), np.mean([each.seconds for each in runs[task]])
+    experiment.target(f"{task} always solved, in at most {most} s on average", solved and seconds <= most)
+experiment.target("98% right on fresh points", min(right) >= 0.98)
+experiment.finish()
