@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from evoframe.plugin_settings import Count as Count
     from evoframe.plugin_settings import Positive as Positive
     from evoframe.plugin_settings import Probability as Probability
+    from evoframe.plugin_settings import Trait as Trait
     from evoframe.plugin_settings import settings as settings
     from evoframe.population import Individual as Individual
     from evoframe.population import Population as Population
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from evoframe.tasks.data import DataTask as DataTask
     from evoframe.tasks.data import Regression as Regression
     from evoframe.tasks.objective import Objective as Objective
+    from evoframe.watchers import observer as observer
+    from evoframe.watchers import stop_rule as stop_rule
 
 # Names load on first use, so that importing the package does not import numba.
 _NAMES = {
@@ -46,13 +49,14 @@ _NAMES = {
     "genomes": ("Genomes",),
     "hookspecs": ("Trained", "hookimpl"),
     "network": ("Network",),
-    "plugin_settings": ("Between", "Count", "Positive", "Probability", "settings"),
+    "plugin_settings": ("Between", "Count", "Positive", "Probability", "Trait", "settings"),
     "population": ("Individual", "Population"),
     "records": ("Result",),
     "registry": ("plugin", "task"),
     "tasks.base": ("Task",),
     "tasks.data": ("Classification", "DataTask", "Regression"),
     "tasks.objective": ("Objective",),
+    "watchers": ("observer", "stop_rule"),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 

@@ -4,16 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoframe.algorithm import name_of
 from evoframe.context import RunState
-from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
 from evoframe.hookspecs import Trained
 from evoframe.kernels import Array
-from evoframe.kernels.allotment import Rates, allot_edits
+from evoframe.kernels.allotment import allot_edits
 from evoframe.kernels.numbering import number_new_genes
-from evoframe.plugin_settings import Probability, checked
-from evoframe.population import Population
+from evoframe.mutation_rates import MutationRates
+from evoframe.population import Members, Population
 from evoframe.stages import Stages
 
 _NONE = np.zeros(0, np.int64)
@@ -22,10 +20,11 @@ _NONE = np.zeros(0, np.int64)
 class Brood(NamedTuple):
     """The kept parents and then the children. The first of them have a fitness already; the rest await one."""
 
-    genomes: Genomes
+    members: Members
     species: Array
     known_fitness: Array
     unscored: Genomes
+    parents_fitness: Array  # of each child's fitter parent
     training_evaluations: int
 
 
@@ -33,23 +32,28 @@ class Breeder:
     def __init__(self, stages: Stages, run: RunState, size: int) -> None:
         self._stages, self._run, self._size = stages, run, size
         self._unused_number = 0
-        self._rates = _mutation_rates(stages)
+        self._rates = MutationRates(stages)
 
     def first_brood(self) -> Brood:
         (initializer,) = self._stages["initialize"]
         genomes = self._numbered(initializer.genomes(initializer(size=self._size), self._size))
-        return Brood(genomes, np.zeros(self._size, np.int64), np.zeros(0), genomes, 0)
+        traits = {name: np.full(self._size, ladder.trait.initial) for name, ladder in self._stages.ladders.items()}
+        species, nothing = np.zeros(self._size, np.int64), np.zeros(0)
+        return Brood(Members(genomes, genomes, traits), species, nothing, genomes, nothing, 0)
 
     def next_brood(self, population: Population) -> Brood:
         kept, count = self._plan(population)
         parents = self._select_parents(population, count, kept)
+        fitter = parents[:, 0]
+        traits = self._run.traits = self._inherit_traits(population, fitter)
         offspring = self._mutate(population, self._cross_over(population, parents))
-        offspring, evaluations = self._train(self._numbered(offspring))
-        genomes = Genomes.concatenate([population.genomes.take(kept), offspring])
-        species = population.species[np.concatenate([kept, parents[:, 0]])]
-        if self._run.task.noisy:
-            return Brood(genomes, species, np.zeros(0), genomes, evaluations)
-        return Brood(genomes, species, population.fitness[kept], offspring, evaluations)
+        trained, evaluations, inherited = self._train(self._numbered(offspring))
+        members = population.members.take(kept).followed_by(Members(inherited or trained, trained, traits))
+        species = population.species[np.concatenate([kept, fitter])]
+        known, unscored = (
+            (np.zeros(0), members.trained) if self._run.task.noisy else (population.fitness[kept], trained)
+        )
+        return Brood(members, species, known, unscored, population.fitness[fitter], evaluations)
 
     def _plan(self, population: Population) -> tuple[Array, int]:
         (planner,) = self._stages["plan_replacement"]
@@ -72,6 +76,12 @@ class Breeder:
         merit = population.merit[parents]
         return np.where(merit[:, :1] < merit[:, 1:], parents[:, ::-1], parents)
 
+    def _inherit_traits(self, population: Population, parents: Array) -> dict[str, Array]:
+        return {
+            name: ladder.mutate(population.traits[name][parents], np.random.default_rng(self._run.seed_for(name)))
+            for name, ladder in self._stages.ladders.items()
+        }
+
     def _cross_over(self, population: Population, parents: Array) -> Genomes:
         for crossover in self._stages["cross_over"]:
             offspring = crossover.genomes(crossover(population=population, parents=parents), len(parents))
@@ -80,46 +90,39 @@ class Breeder:
             return offspring.take(range(len(parents))) if shared else offspring
         return population.genomes.take(parents[:, 0])
 
-    def _count(self, hook: str, population: Population, offspring: Genomes) -> Array:
+    def _count(self, hook: str, population: Population, offspring: Genomes, lowest: int) -> Array:
         for counter in self._stages[hook]:
-            return counter.integers(counter(population=population, offspring=offspring), (len(offspring),))
+            counts = counter(population=population, offspring=offspring)
+            return counter.integers(counts, (len(offspring),), lowest=lowest)
         return _NONE
 
     def _mutate(self, population: Population, offspring: Genomes) -> Genomes:
         count, mutations = len(offspring), self._stages["mutate"]
-        totals = self._count("count_edits", population, offspring)
-        growth = self._count("structural_edits", population, offspring)
-        edits = np.zeros((len(mutations), count), np.int64)
-        allot_edits(self._rates, totals, growth, self._run.seed_for("edits"), edits)
+        totals = self._count("count_edits", population, offspring, lowest=0)
+        growth = self._count("structural_edits", population, offspring, lowest=-(2**31))
+        if len(growth) and growth.min() < 0:
+            self._rates.require_shrinking()
+        edits, rates = (
+            np.zeros((len(mutations), count), np.int64),
+            self._rates.for_children(self._run.traits, count),
+        )
+        allot_edits(rates, totals, growth, self._run.seed_for("edits"), edits)
         for index, mutation in enumerate(mutations):
             offspring = mutation.genomes(mutation(offspring=offspring, edits=edits[index]), count)
         return offspring
 
     def _train(self, offspring: Genomes) -> Trained:
         for trainer in self._stages["train"]:
-            trained = trainer(offspring=offspring)
-            if not isinstance(trained, Trained):
-                raise trainer.fault(f"{trained!r}, not ef.Trained(offspring, evaluations)")
-            offspring = self._numbered(trainer.genomes(trained.offspring, len(offspring)))
-            return Trained(offspring, int(trained.evaluations))
+            result, count = trainer(offspring=offspring), len(offspring)
+            if not isinstance(result, Trained):
+                raise trainer.fault(f"{result!r}, not ef.Trained(offspring, evaluations)")
+            inherited = (
+                None if result.inherited is None else self._numbered(trainer.genomes(result.inherited, count))
+            )
+            evaluations = int(trainer.integers(result.evaluations, (), below=2**62))
+            return Trained(self._numbered(trainer.genomes(result.offspring, count)), evaluations, inherited)
         return Trained(offspring, 0)
 
     def _numbered(self, genomes: Genomes) -> Genomes:
         self._unused_number = number_new_genes(genomes.genes, self._unused_number)
         return genomes
-
-
-def _mutation_rates(stages: Stages) -> Rates:
-    plugins = [holder.plugin for holder in stages["mutate"]]
-    rates = [checked(f"{name_of(plugin)}'s rate", getattr(plugin, "rate", 1), Probability) for plugin in plugins]
-    growing = [rate * bool(getattr(plugin, "grows", False)) for rate, plugin in zip(rates, plugins, strict=True)]
-    for hook, usable, needed in (
-        ("count_edits", rates, "a mutation"),
-        ("structural_edits", growing, "a mutation that adds nodes or links"),
-    ):
-        if stages[hook] and not any(usable):
-            name = name_of(stages[hook][0].plugin)
-            raise EvoframeError(
-                f"{name} needs {needed}, with a rate above 0. Add one, or use algorithm.without({name})."
-            )
-    return Rates(np.array(rates, np.float64), np.array(growing, np.float64))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from evoframe.errors import EvoframeError, suggest
 
@@ -20,10 +20,17 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"evoframe {metadata.version('evoframe')}")
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="evolve a network for a task", allow_abbrev=False)
-    commands.add_parser("plugins", help="list the installed algorithms, tasks and plugins")
+    listing = commands.add_parser("plugins", help="list the installed algorithms, tasks and plugins")
+    listing.add_argument("name", nargs="?", metavar="NAME", help="show the settings and the docstring of this one")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
     run.add_argument("task", metavar="TASK", help="a name, or file.py:object")
     options = [
         run.add_argument("--algorithm", default="cheat", metavar="NAME", help="or file.py:object (default: cheat)"),
+        run.add_argument("--without", **repeated, metavar="PLUGIN", help="leave a plugin out"),
+        run.add_argument("--swap", **repeated, metavar="PLUGIN", help="put a plugin in the place of another"),
+        run.add_argument("--add", **repeated, metavar="PLUGIN", help="add a plugin"),
+        run.add_argument("--set", **repeated, metavar="PLUGIN.SETTING=VALUE", help="as in sgd.batch_size=8"),
+        run.add_argument("--size", type=int, metavar="N", help="of the population"),
         run.add_argument("--seed", type=int, metavar="N", help="default: drawn, and reported"),
         run.add_argument(
             "--out", type=Path, metavar="DIR", help="for the model and logbook (default: under runs/)"

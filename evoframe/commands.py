@@ -15,18 +15,23 @@ from typing import Any
 from deap.tools import Logbook
 from numba.core import event
 
-from evoframe import registry
-from evoframe.algorithm import stages_of
+from evoframe import describing, registry
+from evoframe.adjusting import adjust
+from evoframe.algorithm import Algorithm
 from evoframe.errors import EvoframeError, suggest
 from evoframe.evolution import Evolution
 from evoframe.limits import Limits
 from evoframe.network_file import describe_labels
+from evoframe.tasks.base import Task
 
 _MODEL, _LOGBOOK = "model.json", "logbook.csv"
 
 
 def run(arguments: Namespace) -> None:
-    task, algorithm = _load(arguments.task), _load(arguments.algorithm)
+    task = registry.resolve("task", _load(arguments.task), Task)
+    algorithm = adjust(
+        registry.resolve("algorithm", _load(arguments.algorithm), Algorithm).for_task(task), arguments
+    )
     options = {"seed": arguments.seed, "workers": arguments.workers, "progress": not arguments.quiet}
     limits = arguments.generations, arguments.target, arguments.seconds
     with Evolution(algorithm, task, **options) as evolution:
@@ -45,23 +50,8 @@ def run(arguments: Namespace) -> None:
             _save(evolution, folder, time.monotonic() - started)
 
 
-def plugins(_: Namespace) -> None:
-    kinds: tuple[registry.Kind, ...] = ("algorithm", "task", "plugin")
-    for kind in kinds:
-        rows = [(name, *_describe(kind, name)) for name in sorted(registry.installed(kind).names)]
-        name_width, stage_width = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
-        print(f"{kind.capitalize()}s")
-        for name, stages, summary in rows:
-            print(f"  {name:{name_width}}{stages:{stage_width}}  {summary}")
-
-
-def _describe(kind: registry.Kind, name: str) -> tuple[str, str]:
-    try:
-        maker = registry.load(kind, name)
-    except EvoframeError as error:
-        return "", "BROKEN. " + " ".join(str(error).split())
-    stages = ", ".join(stages_of(maker))
-    return stages and f"  {stages}", (inspect.getdoc(maker) or "").partition("\n")[0]
+def plugins(arguments: Namespace) -> None:
+    print(describing.details(arguments.name) if arguments.name else describing.overview())
 
 
 def _load(word: str) -> Any:

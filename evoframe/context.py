@@ -24,6 +24,9 @@ class RunState:
     workers: Workers
     generation: int = 0
     record: dict[str, Any] = field(default_factory=dict)
+    traits: dict[str, Array] = field(default_factory=dict)  # of the children being bred
+    # The fitness of the last generation's children, and that of each one's fitter parent.
+    outcome: tuple[Array, Array] = (np.zeros(0), np.zeros(0))
 
     def seed_for(self, purpose: str) -> int:
         """A seed below 2**62 that depends only on the run's seed, the generation and the purpose."""
@@ -67,6 +70,25 @@ class Context:
         if self._rng is None:
             self._rng = np.random.default_rng(self.seed)
         return self._rng
+
+    @property
+    def traits(self) -> dict[str, Array]:
+        """The traits of the children being bred."""
+        return self._run.traits
+
+    @property
+    def success(self) -> float | None:
+        """The share of the last generation's children that beat their fitter parent; None if there were none."""
+        children, parents = self._run.outcome
+        return (
+            float(np.mean(children > parents if self.task.maximize else children < parents))
+            if len(parents)
+            else None
+        )
+
+    def part(self, number: int) -> "Context":
+        """The same, with other randomness."""
+        return Context(self._run, f"{self._purpose} part {number}", self.state)
 
     def spread(
         self, job: Callable[[Task, Genomes, Array], _Result], genomes: Genomes, work: float | None = None

@@ -3,7 +3,7 @@
 import secrets
 import sys
 import weakref
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from deap.base import Toolbox
@@ -45,8 +45,8 @@ class Evolution:
         workers: int | None = None,
         progress: bool | Literal["auto"] = "auto",
     ) -> None:
-        self.task: Task = _resolve("task", task, Task)
-        self.algorithm: Algorithm = _resolve("algorithm", algorithm, Algorithm).for_task(self.task)
+        self.task: Task = registry.resolve("task", task, Task)
+        self.algorithm: Algorithm = registry.resolve("algorithm", algorithm, Algorithm).for_task(self.task)
         self.seed: int = secrets.randbits(32) if seed is None else checked("seed", seed, Annotated[int, Between(0)])
         self.population: Population | None = None
 
@@ -129,10 +129,10 @@ class Evolution:
     def _settle(self, brood: Brood, scores: Scores) -> None:
         fitness = np.concatenate([brood.known_fitness, scores.fitness])
         merit = as_merit(fitness if self.task.maximize else -fitness)
-        candidates = Population(brood.genomes, fitness, merit, brood.species, self.task)
+        candidates = Population(brood.members, fitness, merit, brood.species, self.task)
         self._records.admit(candidates, scores.solved)
         if self.task.holds_out and not self._stages["train"]:
-            candidates = candidates.with_merit(-training_losses(self._run, brood.genomes))
+            candidates = candidates.with_merit(-training_losses(self._run, brood.members.trained))
         for judge in self._stages["weigh"]:
             candidates = candidates.with_merit(judge.numbers(judge(population=candidates), len(fitness)))
         for speciation in self._stages["speciate"]:
@@ -142,6 +142,7 @@ class Evolution:
         if len(candidates) > self.algorithm.size:
             candidates = candidates.take(self.toolbox.select(candidates, self.algorithm.size))
         self.population, self._brood, self._stop_reason = candidates, None, None
+        self._run.outcome = fitness[len(fitness) - len(brood.parents_fitness) :], brood.parents_fitness
         self._records.evaluations += brood.training_evaluations + len(brood.unscored)
         self._records.log(self._run.generation, candidates, self._run.record)
         if watchers := self._stages["observe"] + self._stages["stop_reason"]:
@@ -161,15 +162,6 @@ class Evolution:
         if self.population is None:
             return None
         return limits.reached(len(self._records.logbook) - 1, self.population, self._records) or self._stop_reason
-
-
-def _resolve(kind: registry.Kind, given: Any, expected: type) -> Any:
-    resolved = registry.make(kind, given) if isinstance(given, str) else given
-    if not isinstance(resolved, expected):
-        hint = " Call it to make one." if callable(resolved) else ""
-        got = getattr(resolved, "__name__", type(resolved).__name__)
-        raise EvoframeError(f"The {kind} must be an ef.{expected.__name__} or a name, not {got}.{hint}")
-    return resolved
 
 
 def _select(stages: Stages, population: Population, size: int) -> Array:

@@ -87,15 +87,23 @@ def trainer(function: Callable[..., ArrayLike]) -> Callable[..., Any]:
     return _plugin_class(function, _FunctionTrainer, "child", {}, {})
 
 
-def mutation(function: Callable[..., Any] | None = None, *, rate: float = 1.0, grows: bool = False) -> Any:
+def mutation(
+    function: Callable[..., Any] | None = None, *, rate: float = 1.0, grows: bool = False, shrinks: bool = False
+) -> Any:
     """Make a plugin class of `function(genome, rng, ...)`, which makes one edit in place.
 
     `rate` is the chance that a child gets the edit; like the further parameters, it is a setting. With
-    `grows=True`, a growth policy counts the edit as structural.
+    `grows=True` or `shrinks=True`, a growth policy counts the edit as structural.
     """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        return _plugin_class(function, _FunctionMutation, "genome", {"rate": (Probability, rate)}, {"grows": grows})
+        return _plugin_class(
+            function,
+            _FunctionMutation,
+            "genome",
+            {"rate": (Probability, rate)},
+            {"grows": grows, "shrinks": shrinks},
+        )
 
     if function is not None and not callable(function):
         raise EvoframeError(f"Give the rate by name, as in @ef.mutation(rate={function!r}).")

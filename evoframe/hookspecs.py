@@ -51,15 +51,20 @@ REQUIRED_HOOKS = ("initialize", "plan_replacement", "select_parents")
 
 
 class Trained(NamedTuple):
-    """A trainer's result. One pass over the training rows counts as one evaluation."""
+    """A trainer's result. One pass over the training rows counts as one evaluation.
+
+    `offspring` are scored. They also breed, unless `inherited` gives other genomes for that.
+    """
 
     offspring: Genomes
     evaluations: int
+    inherited: Genomes | None = None
 
     @classmethod
     def join(cls, shares: Iterable[Trained]) -> Trained:
-        offspring, evaluations = zip(*shares, strict=True)
-        return cls(Genomes.concatenate(offspring), sum(evaluations))
+        offspring, evaluations, inherited = zip(*shares, strict=True)
+        heritable = None if inherited[0] is None else Genomes.concatenate(inherited)
+        return cls(Genomes.concatenate(offspring), sum(evaluations), heritable)
 
 
 @hookspec
@@ -94,7 +99,11 @@ def count_edits(population: Population, offspring: Genomes, context: Context) ->
 
 @hookspec(firstresult=True)
 def structural_edits(population: Population, offspring: Genomes, context: Context) -> Array:
-    """Return how many edits each child gets, at least, from the mutations whose `grows` is true."""
+    """Return how many edits each child gets, at least, from the mutations whose `grows` is true.
+
+    A negative count asks for that many from those whose `shrinks` is true instead. A policy that may do so has
+    `shrinks = True` itself, so that an algorithm without such a mutation is refused before it starts.
+    """
 
 
 @hookspec(firstresult=True)

@@ -48,6 +48,33 @@ Positive: TypeAlias = Annotated[float, Between(0, above=True)]
 Count: TypeAlias = Annotated[int, Between(1)]
 
 
+@dataclasses.dataclass(frozen=True)
+class Trait:
+    """In the place of a trainer's or a mutation's numeric setting: each genome then carries its own value.
+
+    A child inherits its fitter parent's, and with the probability `rate` multiplies or divides it by `step`,
+    between `low` and `high` and within what the setting allows. The logbook gets the population's median.
+    """
+
+    initial: float
+    step: float = 2.0
+    rate: float = 0.5
+    low: float = 0.0
+    high: float = math.inf
+
+    def __post_init__(self) -> None:
+        checked("A Trait's step", self.step, Annotated[float, Between(1, 100, above=True)])
+        checked("A Trait's rate", self.rate, Probability)
+        checked("A Trait's initial", self.initial, Annotated[float, Between(self.low, self.high, self.low <= 0)])
+        checked("A Trait's low", self.low, Annotated[float, Between(0)])
+
+
+def traits_of(plugin: Any) -> dict[str, Trait]:
+    """A plugin's settings that are traits."""
+    names = getattr(plugin, "__dataclass_fields__", ())
+    return {name: value for name in names if isinstance(value := getattr(plugin, name, None), Trait)}
+
+
 class _Mismatch(Exception):
     """Holds what was expected, in words."""
 
@@ -64,6 +91,8 @@ def _conform_plain(value: Any, kind: Any) -> Any:
         raise _Mismatch("a whole number")
     if kind is float and (is_flag or not isinstance(value, numbers.Real) or not math.isfinite(value)):
         raise _Mismatch("a number")
+    if get_origin(kind) is Callable and (not callable(value) or isinstance(value, type)):
+        raise _Mismatch("a function")
     if isinstance(kind, type) and hasattr(kind, "__evoframe_settings__") and not isinstance(value, kind):
         raise _Mismatch(f"a {kind.__name__}(...)")
     return kind(value) if kind in (bool, int, float) else value
@@ -136,9 +165,13 @@ def settings(cls: type[_Class]) -> type[_Class]:
 
     def check_fields(self: Any) -> None:
         for field in dataclasses.fields(cls):  # type: ignore[arg-type]
-            value = checked(f"{type(self).__name__}'s {field.name}", getattr(self, field.name), hints[field.name])
+            what, value = f"{type(self).__name__}'s {field.name}", getattr(self, field.name)
+            if isinstance(value, Trait):
+                value = dataclasses.replace(value, initial=checked(what, value.initial, hints[field.name]))
+            else:
+                value = checked(what, value, hints[field.name])
             object.__setattr__(self, field.name, value)
-        if relate:
+        if relate and not traits_of(self):
             relate(self)
 
     cls.__post_init__ = check_fields  # type: ignore[attr-defined]

@@ -72,8 +72,27 @@ class Species(NamedTuple):
     def champions(self) -> Array:
         return self.rows[self.start[:-1]]
 
-    def members(self) -> list[Array]:
+    def split(self) -> list[Array]:
         return np.split(self.rows, self.start[1:-1])
+
+
+class Members(NamedTuple):
+    """The `genomes` that breed, the `trained` ones that are scored, which are mostly the same, and their traits."""
+
+    genomes: Genomes
+    trained: Genomes
+    traits: dict[str, Array]
+
+    def take(self, rows: Array) -> "Members":
+        genomes, traits = self.genomes.take(rows), {name: column[rows] for name, column in self.traits.items()}
+        return Members(genomes, genomes if self.trained is self.genomes else self.trained.take(rows), traits)
+
+    def followed_by(self, others: "Members") -> "Members":
+        genomes = trained = Genomes.concatenate([self.genomes, others.genomes])
+        if self.trained is not self.genomes or others.trained is not others.genomes:
+            trained = Genomes.concatenate([self.trained, others.trained])
+        traits = {name: np.concatenate([column, others.traits[name]]) for name, column in self.traits.items()}
+        return Members(genomes, trained, traits)
 
 
 @dataclass(eq=False)
@@ -83,7 +102,7 @@ class Population:
     Selection goes by `merit`, of which higher is better: the fitness or its negative, unless a plugin weighs it.
     """
 
-    genomes: Genomes
+    members: Members
     fitness: Array
     merit: Array
     species: Array
@@ -95,6 +114,14 @@ class Population:
 
     def __len__(self) -> int:
         return len(self.fitness)
+
+    @property
+    def genomes(self) -> Genomes:
+        return self.members.genomes
+
+    @property
+    def traits(self) -> dict[str, Array]:
+        return self.members.traits
 
     @cached_property
     def ranking(self) -> Array:
@@ -131,20 +158,20 @@ class Population:
         for row, merit in zip(rows.tolist(), (self.shares if shares else self.merit)[rows].tolist(), strict=True):
             fitness: Any = kind.__new__(kind)  # DEAP's constructor takes several times longer, to the same effect.
             fitness.wvalues = (merit,)
-            individuals.append(Individual(self.genomes, row, fitness, self.task.coding))
+            individuals.append(Individual(self.members.trained, row, fitness, self.task.coding))
         return individuals
 
     def take(self, rows: Array) -> "Population":
         return Population(
-            self.genomes.take(rows), self.fitness[rows], self.merit[rows], self.species[rows], self.task
+            self.members.take(rows), self.fitness[rows], self.merit[rows], self.species[rows], self.task
         )
 
     def with_species(self, species: Array) -> "Population":
-        return Population(self.genomes, self.fitness, self.merit, species, self.task)
+        return Population(self.members, self.fitness, self.merit, species, self.task)
 
     def with_merit(self, merit: Array) -> "Population":
         merit = np.where(self.merit > -np.inf, as_merit(merit), -np.inf)
-        return Population(self.genomes, self.fitness, merit, self.species, self.task)
+        return Population(self.members, self.fitness, merit, self.species, self.task)
 
 
 def as_merit(scores: Array) -> Array:

@@ -50,7 +50,9 @@ class Result:
         """
         population, sign = self._population, 1 if self._population.task.maximize else -1
         scored = zip(
-            networks_of(population.genomes, population.task.coding), population.fitness.tolist(), strict=True
+            networks_of(population.members.trained, population.task.coding),
+            population.fitness.tolist(),
+            strict=True,
         )
         points = [Tradeoff(*each) for each in scored if not math.isnan(each[1])]
         points += [Tradeoff(copy.copy(famous.network), famous.fitness.values[0]) for famous in self.hall_of_fame]
@@ -114,6 +116,7 @@ class Records:
             "mean_hidden": len(genes.nodes) / len(genomes) - n_fixed,
             "mean_links": int(genomes.n_links.sum()) / len(genomes),
             "species": len(population.by_species.labels),
+            **{name: float(np.median(column)) for name, column in population.traits.items()},
         }
         self.logbook.record(**row)
         self.amend(extra)

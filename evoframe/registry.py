@@ -1,5 +1,6 @@
 """Names of plugins, algorithms and tasks, resolved through entry points. Only what is asked for is loaded."""
 
+import inspect
 from functools import cache
 from importlib import metadata
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -30,14 +31,19 @@ def load(kind: Kind, name: str) -> Any:
         raise EvoframeError(f"The packages {packages} both register a {kind} named {name!r}. Uninstall one.")
     try:
         return claims[name].load()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise EvoframeError(f"The {kind} {name!r} cannot be loaded: {type(error).__name__}: {error}") from error
 
 
 def make(kind: Kind, name: str, /, **options: Any) -> Any:
     maker = load(kind, name)
-    if options:
-        check_names(name, maker, options)
+    if not callable(maker):
+        raise EvoframeError(f"The {kind} {name!r} must be registered as a class or a function, not as {maker!r}.")
+    check_names(name, maker, options)
+    try:
+        inspect.signature(maker).bind(**options)
+    except TypeError as error:
+        raise EvoframeError(f"The {kind} {name!r} cannot be made: {error}.") from None
     return maker(**options)
 
 
@@ -49,3 +55,13 @@ def plugin(name: str, /, **settings: Any) -> Any:
 def task(name: str, /, **options: Any) -> "Task":
     """The task registered under this name, with these options."""
     return make("task", name, **options)
+
+
+def resolve(kind: Kind, given: Any, expected: type) -> Any:
+    """`given` itself, or what it names, if that is of the expected class."""
+    resolved = make(kind, given) if isinstance(given, str) else given
+    if not isinstance(resolved, expected):
+        hint = " Call it to make one." if callable(resolved) else ""
+        got = getattr(resolved, "__name__", type(resolved).__name__)
+        raise EvoframeError(f"The {kind} must be an ef.{expected.__name__} or a name, not {got}.{hint}")
+    return resolved

@@ -13,13 +13,17 @@ from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
 from evoframe.kernels import Array
 from evoframe.kernels.validation import find_fault
+from evoframe.plugin_settings import traits_of
+from evoframe.traits import Adapting, Ladder
 
 
 class _Registration:
     """A plugin's hooks, and its state in this run. Unlike equal plugins, two of these can both register."""
 
-    def __init__(self, plugin: Any) -> None:
-        self.plugin, self.hooks = plugin, hooks_of(plugin)
+    def __init__(self, plugin: Any, ladders: dict[str, Ladder]) -> None:
+        adapting = Adapting(plugin, ladders) if traits_of(plugin) else None
+        self.plugin, self.traits = (adapting.base, adapting.names) if adapting else (plugin, {})
+        self.hooks = {name: getattr(adapting, name, method) for name, method in hooks_of(self.plugin).items()}
         self.state: dict[str, Any] = {}
         vars(self).update(self.hooks)
 
@@ -34,7 +38,7 @@ class Holder:
     """One plugin's implementation of one hook, inside any wrappers."""
 
     def __init__(self, registration: _Registration, caller: pluggy.HookCaller, run: RunState, place: int) -> None:
-        self.plugin = registration.plugin
+        self.plugin, self.traits = registration.plugin, registration.traits
         self._state, self._caller, self._run = registration.state, caller, run
         self._purpose = f"{caller.name} {place}"
 
@@ -57,23 +61,31 @@ class Holder:
         if fault := find_fault(genomes.genes):
             raise EvoframeError(f"{name_of(self.plugin)} changed the population, and left a genome that {fault}.")
 
+    def _as_array(self, returned: Any) -> Array:
+        try:
+            return np.asarray(returned)
+        except ValueError:
+            raise self.fault("a ragged sequence") from None
+
     def numbers(self, returned: Any, count: int) -> Array:
-        array = np.asarray(returned)
+        array = self._as_array(returned)
         if array.shape != (count,) or array.dtype.kind not in "iuf":
             raise self.fault(f"{array.dtype} of shape {array.shape}, not {count} numbers")
+        if np.isnan(array).any():
+            raise self.fault("NaN")
         return array.astype(np.float64)
 
-    def integers(self, returned: Any, shape: tuple[int, ...] | None, below: int = 2**31) -> Array:
-        """Whole numbers from 0 up to `below`, in this shape, or flat and of any length."""
-        array = np.asarray(returned)
+    def integers(self, returned: Any, shape: tuple[int, ...] | None, below: int = 2**31, lowest: int = 0) -> Array:
+        """Whole numbers from `lowest` up to `below`, in this shape, or flat and of any length."""
+        array = self._as_array(returned)
         if (array.ndim != 1 if shape is None else array.shape != shape) or (
             array.size and array.dtype.kind not in "iu"
         ):
             wanted = "a flat array of integers" if shape is None else f"integers of shape {shape}"
             raise self.fault(f"{array.dtype} of shape {array.shape}, not {wanted}")
         array = array.astype(np.int64, order="C")
-        if array.size and array.view(np.uint64).max() >= below:
-            raise self.fault(f"numbers from {array.min()} to {array.max()}, not from 0 to {below - 1}")
+        if array.size and (array - lowest).view(np.uint64).max() >= below - lowest:
+            raise self.fault(f"numbers from {array.min()} to {array.max()}, not from {lowest} to {below - 1}")
         return array
 
 
@@ -83,7 +95,8 @@ class Stages:
     def __init__(self, algorithm: Algorithm, run: RunState) -> None:
         manager = pluggy.PluginManager("evoframe")
         manager.add_hookspecs(hookspecs)
-        registrations = [_Registration(plugin) for plugin in algorithm]
+        self.ladders: dict[str, Ladder] = {}
+        registrations = [_Registration(plugin, self.ladders) for plugin in algorithm]
         for index, registration in enumerate(registrations):
             try:
                 manager.register(registration, f"{name_of(registration.plugin)} (plugin {index + 1})")
@@ -111,7 +124,7 @@ class Stages:
         if self["train"] and run.task.kind == "told":
             trainer = name_of(self["train"][0].plugin)
             raise EvoframeError(
-                f"{trainer} has to score networks, and the Objective has no fitness function. "
+                f"{trainer} has to score networks, and the task {run.task.name} has no fitness function. "
                 f"Give it one, or use algorithm.without({trainer})."
             )
         manager.hook.check_setup(algorithm=algorithm, task=run.task)

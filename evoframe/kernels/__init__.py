@@ -1,7 +1,7 @@
 """Compiled building blocks. The names here are for plugins that bring kernels of their own."""
 
 from evoframe.kernels.activations import ACTIVATIONS
-from evoframe.kernels.backward import Tape, add_gradient, clear_gradient, new_tape, prepare_tape
+from evoframe.kernels.backward import Tape, add_gradient, new_tape, prepare_tape
 from evoframe.kernels.compiler import Array, inline, kernel
 from evoframe.kernels.editing import (
     NodeKind,
@@ -34,12 +34,11 @@ from evoframe.kernels.lanes import (
     if_less,
     lane_buffer,
     load,
-    minimum,
     square_root,
     store,
     zeros_like,
 )
-from evoframe.kernels.losses import Batch, Table, new_batch
+from evoframe.kernels.losses import Batch, Table, mean_loss, new_batch
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program, Programs, decode, program_at, write_back
 from evoframe.kernels.streams import Noise, Stream, below, draw, new_stream, restart, uniform
@@ -65,7 +64,6 @@ __all__ = [
     "append_link",
     "append_node",
     "below",
-    "clear_gradient",
     "connect",
     "copy_genome",
     "count_enabled",
@@ -81,7 +79,7 @@ __all__ = [
     "links_of",
     "load",
     "mark_link",
-    "minimum",
+    "mean_loss",
     "new_batch",
     "new_stream",
     "new_tape",

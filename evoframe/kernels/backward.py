@@ -6,9 +6,9 @@ import numpy as np
 
 from evoframe.kernels.activations import pull_back
 from evoframe.kernels.compiler import Array, inline, kernel
-from evoframe.kernels.forward import forward, weighted_sum
+from evoframe.kernels.forward import weighted_sum
 from evoframe.kernels.lanes import WIDTH, Lanes, add_totals, lane_buffer, load, store, total, zeros_like
-from evoframe.kernels.losses import Batch, Table, judge, load_rows, output_slots, used
+from evoframe.kernels.losses import Batch, Table, batch_loss, output_slots, used
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
 
@@ -24,27 +24,32 @@ class Tape(NamedTuple):
     out_targets: Array
     out_weights: Array
     gradient: Array  # a lane buffer, read as one flat vector
+    squares: Array  # empty, or for each term the sum of the squares of the last batch's rows' parts in the gradient
 
 
-def new_tape(n_terms: int, n_slots: int) -> Tape:
+def new_tape(n_terms: int, n_slots: int, squares: bool = False) -> Tape:
     """Room for any program of up to this many terms and slots."""
     gradient = lane_buffer(-(-n_terms // WIDTH))
     sources, targets, out_terms, out_targets = np.zeros((4, gradient.size), np.int32)
     out_start, out_weights = np.zeros(n_slots + 2, np.int32), np.zeros(n_terms, np.float32)
-    return Tape(sources, targets, out_start, out_terms, out_targets, out_weights, gradient)
-
-
-@inline
-def clear_gradient(tape: Tape) -> None:
-    for row in range(len(tape.gradient)):
-        store(tape.gradient, row, zeros_like(tape.gradient))
+    return Tape(
+        sources,
+        targets,
+        out_start,
+        out_terms,
+        out_targets,
+        out_weights,
+        gradient,
+        np.zeros(n_terms * squares, np.float32),
+    )
 
 
 @inline
 def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
     """Fill the tape for this program, with a gradient of zero."""
     first_hidden, n_slots = output_slots(table)[1], len(tape.out_start) - 2
-    clear_gradient(tape)
+    for row in range(len(tape.gradient)):
+        store(tape.gradient, row, zeros_like(tape.gradient))
     for slot in range(n_slots + 2):
         tape.out_start[slot] = 0
     for term in range(len(program.sources), len(tape.sources)):
@@ -130,12 +135,13 @@ def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape
     loss = 0.0
     for first in range(0, len(rows), WIDTH):
         count = min(WIDTH, len(rows) - first)
-        load_rows(table, part(rows, first, first + count), batch)
-        forward(program, batch.values, batch.errors, output_slots(table)[1])
-        loss += total(used(count, judge(table, batch)))
+        loss += batch_loss(program, table, part(rows, first, first + count), batch)
         _seed_errors(table, batch, used(count, zeros_like(batch.values) + 1.0 / len(rows)))
         _backward(program, table, batch, tape)
         _add_slopes(len(program.sources), batch, tape)
+        for term in range(min(len(tape.squares), len(program.sources))):
+            slope = _slope(batch, tape, term)
+            put(tape.squares, term, total(slope * slope) + (item(tape.squares, term) if first else 0.0))
     return loss
 
 

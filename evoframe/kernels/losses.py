@@ -22,7 +22,7 @@ from evoframe.kernels.lanes import (
     zeros_like,
 )
 from evoframe.kernels.memory import item, part, put
-from evoframe.kernels.programs import Programs, program_at
+from evoframe.kernels.programs import Program, Programs, program_at
 
 
 class Table(NamedTuple):
@@ -110,6 +110,25 @@ def judge(table: Table, batch: Batch) -> Lanes:
         else:
             loss += softplus(summed * (1.0 - 2.0 * target))
     return loss
+
+
+@inline
+def batch_loss(program: Program, table: Table, rows: Array, batch: Batch) -> float:
+    """The sum of the losses of up to `WIDTH` rows."""
+    load_rows(table, rows, batch)
+    forward(program, batch.values, batch.errors, output_slots(table)[1])
+    return total(used(len(rows), judge(table, batch)))
+
+
+@inline
+def mean_loss(program: Program, table: Table, batch: Batch) -> float:
+    loss, n_rows = 0.0, len(table.rows)
+    for first in range(0, n_rows, WIDTH):
+        loss += batch_loss(program, table, part(table.rows, first, min(first + WIDTH, n_rows)), batch)
+    return loss / n_rows
+
+
+program_loss = kernel(mean_loss)
 
 
 @kernel

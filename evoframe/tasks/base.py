@@ -7,7 +7,8 @@ import numpy as np
 
 from evoframe.coding import Coding
 from evoframe.genomes import Genomes
-from evoframe.kernels import Array, Programs
+from evoframe.kernels import Array, Program, Programs
+from evoframe.kernels.programs import with_weights
 
 # Where scores come from: rows with targets, a function of the network, or the caller of `tell`.
 TaskKind: TypeAlias = Literal["data", "rewards", "told"]
@@ -51,6 +52,10 @@ class Task(ABC):
         """What trainers go by: lower is better."""
         fitness = self.score(programs, seed).fitness
         return -fitness if self.maximize else fitness
+
+    def loss(self, program: Program, n_slots: int, seed: int) -> float:
+        """As `losses`, of one program."""
+        return float(self.losses(with_weights(program, n_slots, program.weights[np.newaxis]), seed)[0])
 
     def activity(self, genomes: Genomes) -> tuple[Array, Array]:
         """The mean and the deviation of each node gene's value: 0 and 1, where the task cannot tell."""

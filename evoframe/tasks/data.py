@@ -17,7 +17,7 @@ from evoframe.tasks.base import Scores, Task
 from evoframe.tasks.labels import encode_labels
 
 _AUTO_SHARE, _AUTO_MOST_HELD_OUT = 0.2, 10_000
-# A few labelled rows are often a truth table, of which none can be spared. A few measurements are easily overfitted.
+# A few labelled rows are often a truth table, of which none can be spared. Measurements soon overfit.
 _ENOUGH_TO_CLASSIFY, _ENOUGH_TO_REGRESS = 100, 25
 _ROWS_FOR_ACTIVITY = 1024
 _MOST_FRACTIONAL_LABELS = 20

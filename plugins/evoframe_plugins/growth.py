@@ -1,10 +1,13 @@
 """How many structural edits each child gets."""
 
+import math
+from typing import ClassVar
+
 import numpy as np
 
 import evoframe as ef
 from evoframe.kernels import Array
-from evoframe_plugins.choices import NonNegative
+from evoframe_plugins.choices import NonNegative, Whole
 
 _PLATEAU = 0.02
 
@@ -38,3 +41,43 @@ class AdaptiveGrowth:
             edits[draws >= 1 - self.leap] = self.limit
         context.state["best"] = best
         return edits
+
+
+@ef.settings
+class ConstantGrowth:
+    """Give every child the same number of structural `edits`."""
+
+    edits: Whole = 1
+
+    @ef.hookimpl
+    def structural_edits(self, offspring: ef.Genomes) -> Array:
+        return np.full(len(offspring), self.edits)
+
+
+@ef.settings
+class PhasedGrowth:
+    """Grow and prune in turns, with `edits` structural edits for each child.
+
+    Growing ends when the population's mean size is `margin` above where it began, and the best merit has not risen
+    for `patience` generations. Pruning ends when the mean size has not fallen for as many.
+    """
+
+    edits: ef.Count = 1
+    margin: NonNegative = 0.5
+    patience: ef.Count = 5
+    shrinks: ClassVar[bool] = True
+
+    @ef.hookimpl
+    def structural_edits(self, population: ef.Population, offspring: ef.Genomes, context: ef.Context) -> Array:
+        state, now, genomes = context.state, context.generation, population.genomes
+        size = float(np.mean(genomes.n_nodes + genomes.n_links))
+        if not state:
+            state.update(growing=True, start=size, peak=-math.inf, since=now)
+        measure = float(population.merit.max()) if state["growing"] else -size
+        if measure > state["peak"]:
+            state.update(peak=measure, since=now)
+        has_grown = size >= (1 + self.margin) * state["start"]
+        if now - state["since"] >= self.patience and (has_grown or not state["growing"]):
+            state.update(growing=not state["growing"], start=size, peak=-math.inf, since=now)
+        context.record["phase"] = "growing" if state["growing"] else "pruning"
+        return np.full(len(offspring), self.edits if state["growing"] else -self.edits)

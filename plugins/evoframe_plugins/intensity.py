@@ -1,6 +1,9 @@
 """How many edits each child gets."""
 
 import math
+from typing import Annotated
+
+import numpy as np
 
 import evoframe as ef
 from evoframe.kernels import Array
@@ -40,3 +43,37 @@ class MutationControl:
             state["intensity"] = min(state["intensity"] + self.step, self.maximum)
         intensity = context.record["intensity"] = int(state["intensity"] + 1e-9)
         return context.rng.integers(1, intensity + 1, len(offspring))
+
+
+@ef.settings
+class ConstantIntensity:
+    """Give every child the same number of `edits`."""
+
+    edits: ef.Count = 1
+
+    @ef.hookimpl
+    def count_edits(self, offspring: ef.Genomes) -> Array:
+        return np.full(len(offspring), self.edits)
+
+
+@ef.settings
+class OneFifthRule:
+    """Mutate more while over a fifth of the children beat their fitter parent, and less while fewer do.
+
+    That is Rechenberg's rule. The intensity is multiplied or divided by `factor` each generation, between 1 and
+    `maximum`. It is a child's mean number of edits.
+    """
+
+    initial: Annotated[float, ef.Between(1)] = 2.0
+    maximum: Annotated[float, ef.Between(1, 1e6)] = 10.0
+    factor: Annotated[float, ef.Between(1)] = 1.2
+
+    @ef.hookimpl
+    def count_edits(self, offspring: ef.Genomes, context: ef.Context) -> Array:
+        intensity, success = context.state.get("intensity", self.initial), context.success
+        if success is not None and success != 1 / 5:
+            intensity *= self.factor if success > 1 / 5 else 1 / self.factor
+        intensity = context.state["intensity"] = context.record["intensity"] = min(
+            max(intensity, 1.0), self.maximum
+        )
+        return (intensity + context.rng.random(len(offspring))).astype(np.int64)

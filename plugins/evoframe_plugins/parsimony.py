@@ -3,13 +3,10 @@
 import math
 
 import numpy as np
-from deap import base, tools
 
 import evoframe as ef
 from evoframe.kernels import Array
 from evoframe_plugins.choices import NonNegative
-from evoframe_plugins.quotas import species_quotas
-from evoframe_plugins.replacement import KeepAll
 
 _LEAST_UNIT = 0.001
 
@@ -37,29 +34,3 @@ class SizeCost:
         unit = min(max(abs(best), _LEAST_UNIT * gain), gain)
         sizes = population.genomes.n_nodes + population.genomes.n_links
         return merit - self.cost * unit * (np.log2(sizes) - math.log2(sizes.min()))
-
-
-class _MeritAndSize(base.Fitness):  # type: ignore[misc]
-    weights = (1.0, -1.0)
-
-
-@ef.settings
-class ParetoSurvivors(KeepAll):
-    """Halve parents and children together by fitness and size at once, with DEAP's NSGA-II (Deb and others 2002).
-
-    The population then spreads along the trade-off, which `result.front` gives.
-    """
-
-    @ef.hookimpl
-    def select_survivors(self, population: ef.Population, size: int) -> Array:
-        individuals, genomes = population.individuals(), population.genomes
-        # Ranks keep the crowding distance finite, and free of the scale of the scores.
-        ranks = np.sort(population.merit).searchsorted(population.merit)
-        sizes = np.where(population.merit > -np.inf, genomes.n_nodes + genomes.n_links, 2**31)
-        for individual, *objectives in zip(individuals, ranks.tolist(), sizes.tolist(), strict=True):
-            individual.fitness = _MeritAndSize(objectives)
-        survivors: list[ef.Individual] = []
-        for rows, quota in species_quotas(population, size):
-            members = [individuals[row] for row in rows]
-            survivors += tools.selNSGA2(members, quota, nd="log") if len(members) > quota else members
-        return np.array([individual.row for individual in survivors])

@@ -18,7 +18,7 @@ def species_quotas(population: ef.Population, places: int) -> list[tuple[Array, 
     """The rows of each species, best first, and its part of the places by its size, unless that is none."""
     species = population.by_species
     quotas = apportion(population, species.sizes, places).tolist()
-    return [(rows, quota) for rows, quota in zip(species.members(), quotas, strict=True) if quota]
+    return [(rows, quota) for rows, quota in zip(species.split(), quotas, strict=True) if quota]
 
 
 @kernel

@@ -53,7 +53,7 @@ class Duel(KeepAll):
 
     @ef.hookimpl
     def select_survivors(self, population: ef.Population, context: ef.Context) -> Array:
-        groups = [context.rng.permutation(rows) for rows in population.by_species.members()]
+        groups = [context.rng.permutation(rows) for rows in population.by_species.split()]
         odd_ones = context.rng.permutation([rows[0] for rows in groups if len(rows) % 2])
         fighters = population.individuals(np.concatenate([*(rows[len(rows) % 2 :] for rows in groups), odd_ones]))
         duels = zip(fighters[::2], fighters[1::2], strict=True)

@@ -5,48 +5,89 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from deap import tools
+from deap import base, tools
 
 import evoframe as ef
 from evoframe.kernels import Array
 from evoframe_plugins.quotas import species_quotas
 from evoframe_plugins.replacement import KeepAll
 
+Selector: TypeAlias = Callable[..., list[ef.Individual]]
+
 # These select in proportion to the raw score, and so prefer the worst when it is minimised or negative.
 _PROPORTIONAL = (tools.selRoulette, tools.selStochasticUniversalSampling)
+_ON_SEVERAL_OBJECTIVES = (tools.selNSGA2, tools.selNSGA3, tools.selSPEA2, tools.selTournamentDCD)
+_WITHOUT_REPEATS = (tools.selBest, tools.selWorst, tools.selNSGA2, tools.selNSGA3, tools.selSPEA2)
+# The standard sort of NSGA-II is a hundred times slower on a thousand genomes.
+_DEFAULTS: dict[Any, dict[str, Any]] = {
+    tools.selNSGA2: {"nd": "log"},
+    tools.selNSGA3: {"ref_points": tools.uniform_reference_points(2, 12)},
+}
+
+
+class _MeritAndSize(base.Fitness):  # type: ignore[misc]
+    weights = (1.0, -1.0)
 
 
 @dataclass(frozen=True, init=False)
 class _DeapSelection:
-    selector: Callable[..., list[ef.Individual]]
+    selector: Selector
     options: dict[str, Any]
 
-    def __init__(self, selector: Callable[..., list[ef.Individual]] = tools.selBest, **options: Any) -> None:
+    def __init__(self, selector: Selector | str = tools.selBest, **options: Any) -> None:
+        function: Any = getattr(tools, selector, selector) if isinstance(selector, str) else selector
+        vars(self).update(selector=function, options=options)
         try:
-            inspect.signature(selector).bind([], 0, **options)
+            inspect.signature(function).bind([], 0, **self._options)
         except TypeError as error:
             raise ef.EvoframeError(
-                f"{type(self).__name__} cannot call {getattr(selector, '__name__', repr(selector))}"
+                f"{type(self).__name__} cannot call {getattr(function, '__name__', repr(function))}"
                 f"(individuals, k) with the options {options}: {error}."
             ) from None
-        vars(self).update(selector=selector, options=options)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return _DEFAULTS.get(self.selector, {}) | self.options
+
+    def _is_one_of(self, selectors: tuple[Selector, ...]) -> bool:
+        """Whether it is, as it comes or behind `functools.partial` or a toolbox."""
+        function = getattr(self.selector, "func", self.selector)
+        return (tools.selNSGA3 if isinstance(function, tools.selNSGA3WithMemory) else function) in selectors
 
     def _groups(self, population: ef.Population, places: int) -> list[tuple[list[ef.Individual], int]]:
         """Each species' individuals, and its part of the places."""
-        individuals = population.individuals(shares=self.selector in _PROPORTIONAL)
+        # Ranks also stand in for scores on which a selector's arithmetic would fail.
+        individuals = population.individuals(
+            shares=self._is_one_of(_PROPORTIONAL) or abs(population.merit).max() > 1e150
+        )
+        if self._is_one_of(_ON_SEVERAL_OBJECTIVES):
+            # Ranks keep crowding distances finite, and free of the scale of the scores.
+            ranks, genomes = np.sort(population.merit).searchsorted(population.merit), population.genomes
+            sizes = np.where(population.merit > -np.inf, genomes.n_nodes + genomes.n_links, 2**31)
+            for individual, *objectives in zip(individuals, ranks.tolist(), sizes.tolist(), strict=True):
+                individual.fitness = _MeritAndSize(objectives)
         return [([individuals[row] for row in rows], quota) for rows, quota in species_quotas(population, places)]
 
     def _select(self, individuals: list[ef.Individual], k: int) -> list[int]:
-        return [individual.row for individual in self.selector(individuals, k, **self.options)]
+        wanted = k
+        if self._is_one_of(_WITHOUT_REPEATS) and k >= len(individuals):
+            return [individual.row for individual in individuals]
+        if self._is_one_of((tools.selTournamentDCD,)):  # It picks by fours, and no more than it is given.
+            tools.emo.assignCrowdingDist(individuals)
+            k = -(-k // 4) * 4
+            individuals = individuals * -(-k // len(individuals))
+        with np.errstate(all="ignore"):
+            return [individual.row for individual in self.selector(individuals, k, **self._options)[:wanted]]
 
 
 class SelectParents(_DeapSelection):
     """Choose parents within each species with `selector(individuals, k, **options)`, as in `deap.tools`.
 
     A selector that picks nobody twice, such as `selBest`, chooses the better half, from which pairs are drawn.
+    DEAP's selectors for several objectives get two: merit, and smallness.
     """
 
     @ef.hookimpl
@@ -63,12 +104,25 @@ class SelectParents(_DeapSelection):
 
 
 class SelectSurvivors(_DeapSelection, KeepAll):
-    """Halve parents and children together, within each species, with `selector(individuals, k, **options)`."""
+    """Halve parents and children together, within each species, with `selector(individuals, k, **options)`.
+
+    DEAP's selectors for several objectives get two: merit, and smallness.
+    """
 
     @ef.hookimpl
     def select_survivors(self, population: ef.Population, size: int, context: ef.Context) -> Array:
         with _seeded_globals(context.rng):
             return np.array([row for group in self._groups(population, size) for row in self._select(*group)])
+
+
+class ParetoSurvivors(SelectSurvivors):
+    """Select survivors on merit and size at once, with DEAP's NSGA-II (Deb and others 2002).
+
+    The population then spreads along the trade-off, which `result.front` gives.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(tools.selNSGA2)
 
 
 @contextmanager

@@ -64,6 +64,7 @@ class RemoveLink:
     """Remove a random enabled link, unless it is the last one."""
 
     rate: ef.Probability = 0.05
+    shrinks: ClassVar[bool] = True
 
     @ef.hookimpl
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:

@@ -86,6 +86,7 @@ class RemoveNode:
     """Remove a random hidden node with its links, unless those are all the links there are."""
 
     rate: ef.Probability = 0.03
+    shrinks: ClassVar[bool] = True
 
     @ef.hookimpl
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:

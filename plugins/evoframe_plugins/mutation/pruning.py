@@ -5,7 +5,7 @@ as 1 on any other. The mean of what a pruned link carried goes into its target's
 """
 
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class PruneLinks:
     rate: ef.Probability = 0.3
     fraction: ef.Probability = 0.2
     candidates: ef.Count = 16
+    shrinks: ClassVar[bool] = True
 
     @ef.hookimpl
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
@@ -61,6 +62,7 @@ class PruneNodes:
 
     rate: ef.Probability = 0.3
     candidates: ef.Count = 4
+    shrinks: ClassVar[bool] = True
 
     @ef.hookimpl
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:

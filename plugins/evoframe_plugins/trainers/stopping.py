@@ -1,10 +1,23 @@
-"""When gradient descent has converged."""
+"""Rules that say when gradient descent has done enough."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Annotated, NamedTuple, TypeAlias
 
 import evoframe as ef
-from evoframe.kernels import Array, inline
+from evoframe.kernels import Array, Tape, inline, item
 from evoframe_plugins.choices import NonNegative
+
+NEVER, WINDOWS, PATIENCE, EVIDENCE, FUNCTION = range(5)
+
+
+class Rule(NamedTuple):
+    """A stopping rule as kernels take it. It is consulted once in `period` updates."""
+
+    kind: int
+    period: int
+    span: int = 0  # the readings in a window, to be patient for, or to smooth over
+    factor: float = 0.0
+    floor: float = 0.0
 
 
 @ef.settings
@@ -22,24 +35,61 @@ class TwoWindows:
     floor: NonNegative = 0.001
 
 
-class Convergence(NamedTuple):
-    """A stopping rule as kernels take it. A `period` of 0 never stops."""
+@ef.settings
+class ValidationPatience:
+    """Stop after `patience` readings of the loss on the held-out rows without a new best, and keep the best.
 
-    factor: float
-    floor: float
-    period: int
-    readings: Array  # the last two windows, as a ring
+    A reading is taken at the start, once in `updates` updates or with None once an epoch, and at the end. Each
+    counts as an evaluation.
+    """
+
+    patience: ef.Count = 10
+    updates: ef.Count | None = 64
+
+
+@ef.settings
+class Evidence:
+    """Stop when the gradient can no longer be told from the noise of its batch (Mahsereci and others 2017).
+
+    The evidence is `1 - m * mean(g**2 / S)`, for a batch of m rows with mean gradient g and variance S. Training
+    stops when its running mean, which keeps `smoothing` of the old value at each update, is positive. It needs no
+    held-out rows. It was derived for plain SGD, and stops the earlier the smaller the batches are.
+    """
+
+    smoothing: Annotated[float, ef.Between(0, 0.9999)] = 0.99
+
+
+# A function gets the mean training error of each epoch so far, and returns True to stop.
+StoppingRule: TypeAlias = TwoWindows | ValidationPatience | Evidence | Callable[[Sequence[float]], bool] | None
+
+
+def compile_rule(stop: StoppingRule, updates_an_epoch: int) -> Rule:
+    if isinstance(stop, TwoWindows):
+        return Rule(WINDOWS, stop.updates or updates_an_epoch, stop.window, stop.factor, stop.floor)
+    if isinstance(stop, ValidationPatience):
+        return Rule(PATIENCE, stop.updates or updates_an_epoch, stop.patience)
+    if isinstance(stop, Evidence):
+        return Rule(EVIDENCE, 1, round(1 / (1 - stop.smoothing)), stop.smoothing)
+    return Rule(NEVER if stop is None else FUNCTION, updates_an_epoch)
 
 
 @inline
-def has_converged(rule: Convergence, count: int, error: float) -> bool:
-    """Note the reading that follows `count` earlier ones."""
-    readings, window = rule.readings, len(rule.readings) // 2
-    readings[count % len(readings)] = error
-    if error < rule.floor or count + 1 < len(readings):
-        return error < rule.floor
-    recent = earlier = 0.0
-    for age in range(window):
-        recent += readings[(count - age) % len(readings)]
-        earlier += readings[(count - age - window) % len(readings)]
-    return not abs(recent - earlier) > rule.factor * (recent + earlier) / 2  # NaN stops, too.
+def windows_agree(readings: Array, factor: float) -> bool:
+    """Eq. 4, on two windows' readings. NaN stops, too."""
+    window, earlier, recent = len(readings) // 2, 0.0, 0.0
+    for index in range(window):
+        earlier += readings[index]
+        recent += readings[window + index]
+    return not abs(recent - earlier) > factor * (recent + earlier) / 2
+
+
+@inline
+def evidence_of(tape: Tape, n_terms: int, n_rows: int) -> float:
+    """The evidence of the batch on the tape, over the weights whose gradient varies between its rows."""
+    ratios, n_live = 0.0, 0
+    for term in range(n_terms):
+        mean = float(item(tape.gradient, term))
+        spread = n_rows * float(item(tape.squares, term)) - mean * mean  # The variance, times (m - 1) / m.
+        if spread > 0:
+            ratios, n_live = ratios + mean * mean / spread, n_live + 1
+    return 1 - (n_rows - 1) * ratios / max(n_live, 1)

@@ -1,0 +1,95 @@
+"""Self-adaptation: numeric settings that each genome carries, inherits and mutates."""
+
+import dataclasses
+import inspect
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from evoframe.algorithm import name_of
+from evoframe.context import Context
+from evoframe.errors import EvoframeError
+from evoframe.genomes import Genomes
+from evoframe.hookspecs import Trained, hookimpl
+from evoframe.kernels import Array
+from evoframe.plugin_settings import Trait, traits_of
+
+_RUNGS_EACH_WAY = 40
+
+
+class Ladder:
+    """The values that one trait can take: its initial one times powers of its step, as far as they are valid."""
+
+    def __init__(self, base: Any, field: str, trait: Trait) -> None:
+        self.trait, values = trait, set()
+        for power in range(-_RUNGS_EACH_WAY, _RUNGS_EACH_WAY + 1):
+            value = trait.initial * trait.step**power
+            value = round(value) if isinstance(trait.initial, int) else value
+            if value > 0 and trait.low <= value <= trait.high:
+                with suppress(EvoframeError):
+                    dataclasses.replace(base, **{field: value})
+                    values.add(value)
+        self._values = np.array(sorted(values))
+
+    def mutate(self, values: Array, rng: np.random.Generator) -> Array:
+        moves = rng.choice([-1, 1], len(values)) * (rng.random(len(values)) < self.trait.rate)
+        return self._values[np.clip(self._values.searchsorted(values) + moves, 0, len(self._values) - 1)]
+
+
+class Adapting:
+    """Stands in for a plugin with traits. It calls the plugin once for each group of children with equal values.
+
+    Any trainer or mutation can so adapt, and needs no code for it. The ladders keep the groups few.
+    """
+
+    def __init__(self, plugin: Any, ladders: dict[str, Ladder]) -> None:
+        """Adds its traits to the run's `ladders`, under names that are not taken."""
+        traits = traits_of(plugin)
+        self.base = dataclasses.replace(plugin, **{field: trait.initial for field, trait in traits.items()})
+        self.names: dict[str, str] = {}
+        for field, trait in traits.items():
+            name = f"{name_of(plugin)}.{field}"
+            while name in ladders:
+                name += "'"
+            self.names[field], ladders[name] = name, Ladder(self.base, field, trait)
+
+    @hookimpl
+    def mutate(self, offspring: Genomes, edits: Array, context: Context) -> Genomes:
+        groups = self._groups(context)
+        parts = [_call(plugin.mutate, offspring.take(rows), own, edits=edits[rows]) for plugin, rows, own in groups]
+        return _in_order(parts, groups) if all(isinstance(part, Genomes) for part in parts) else parts[0]
+
+    @hookimpl
+    def train(self, offspring: Genomes, context: Context) -> Trained:
+        groups = self._groups(context)
+        parts = [_call(plugin.train, offspring.take(rows), own) for plugin, rows, own in groups]
+        if not all(isinstance(part, Trained) for part in parts):
+            return parts[0]
+        return Trained(
+            _in_order([part.offspring for part in parts], groups), sum(part.evaluations for part in parts)
+        )
+
+    def _groups(self, context: Context) -> list[tuple[Any, Array, Context]]:
+        rows_with: dict[tuple[float, ...], list[int]] = {}
+        for row, values in enumerate(
+            zip(*(context.traits[name].tolist() for name in self.names.values()), strict=True)
+        ):
+            rows_with.setdefault(values, []).append(row)
+        return [
+            (
+                dataclasses.replace(self.base, **dict(zip(self.names, values, strict=True))),
+                np.array(rows),
+                context.part(rows[0]),
+            )
+            for values, rows in rows_with.items()
+        ]
+
+
+def _call(hook: Any, offspring: Genomes, context: Context, **others: Any) -> Any:
+    arguments = {"offspring": offspring, "context": context, **others}
+    return hook(**{name: arguments[name] for name in inspect.signature(hook).parameters})
+
+
+def _in_order(parts: list[Genomes], groups: list[tuple[Any, Array, Context]]) -> Genomes:
+    return Genomes.concatenate(parts).take(np.concatenate([rows for _, rows, _ in groups]).argsort())
