@@ -78,9 +78,9 @@ def test_every_set_takes_a_size_and_hidden_layers(name):
 
 
 def test_every_built_in_plugin_has_a_name():
-    registered = {type(ef.plugin(name)) for name in registry.installed("plugin").names}
+    registered = {type(ef.plugin(each.name)) for each in registry.installed("plugin") if each.module == ep.__name__}
     classes = {member for name in ep.__all__ if isinstance(member := getattr(ep, name), type)}
-    assert classes - registered == {ep.TwoWindows}
+    assert classes - registered == {ep.TwoWindows, ep.ValidationPatience, ep.Evidence}
     assert ef.plugin("sgd", max_epochs=3) == ep.SGD(max_epochs=3)
 
 
@@ -112,7 +112,7 @@ class Greedy:
         (lambda: ep.AddNode(rate=np.nan), "rate must be a number"),
         (lambda: ep.SGD(batch_size=2.5), "batch_size must be a whole number"),
         (lambda: ep.SGD(optimizer="adagrad"), "'momentum' or 'adam'"),
-        (lambda: ep.SGD(stop=3), r"must be a TwoWindows\(...\), or None"),
+        (lambda: ep.SGD(stop=3), r"must be a TwoWindows\(...\), .*or a function, or None"),
         (lambda: ep.neat(hidden=(3, 0)), "hidden must be a sequence, each item a whole number of at least 1"),
         (lambda: ep.neat(size=1), "size must be a whole number of at least 2"),
         (lambda: ep.MutationControl(initial=9), "minimum <= initial <= maximum"),
@@ -210,6 +210,9 @@ class Returns:
         (Returns("mutate", None), "Returns.mutate returned None, not Genomes"),
         (Returns("speciate", [0.5] * 12), "Returns.speciate returned float64"),
         (Returns("count_edits", [-1] * 11), "numbers from -1"),
+        (Returns("weigh", [np.nan] * 12), "Returns.weigh returned NaN"),
+        (Returns("speciate", [[0], [0, 1]]), "ragged"),
+        (Returns("structural_edits", [1] * 11), "Returns needs a mutation that adds"),
         (Returns("train", "done"), "not ef.Trained"),
     ],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import evoframe as ef
+import evoframe_plugins as ep
 from evoframe import registry
 from evoframe.cli import main
 
@@ -106,6 +107,13 @@ def test_ctrl_c_keeps_the_best_so_far():
         ("run mine.py:tsak", "Did you mean 'task'?"),
         ("run mine.py:task", "must be an ef.Task"),
         ("run mine.py:unsavable", "JSON cannot hold the label"),
+        ("run xor --swap lbgfs", "Did you mean 'lbfgs'?"),
+        ("run xor --set sgd.batchsize=1", "Did you mean 'batch_size'?"),
+        ("run xor --set sgd.batch_size=many", "must be a whole number"),
+        ("run xor --set cma.sigma=1", "--swap cma"),
+        ("run xor --set sigma=1", "PLUGIN.SETTING=VALUE"),
+        ("run xor --add cma", "SGD and CMA both hold"),
+        ("plugins lbgfs", "Did you mean 'lbfgs'?"),
         ("run xor --out mine.py", "mine.py"),
     ],
 )
@@ -126,6 +134,28 @@ def test_plugins_lists_everything_and_survives_a_broken_one(capsys):
     assert {"cheat-thesis", "two-spirals", "duel"} <= lines.keys()
     assert "trainer" in lines["sgd"]
     assert "no_such_module" in lines["wreck"]
+    assert main(["run", "xor", "--quiet"]) == 0
+    for words in (["plugins", "wreck"], ["run", "xor", "--swap", "wreck"]):
+        assert main(words) == 2
+        assert "'wreck' cannot be loaded: ModuleNotFoundError" in capsys.readouterr().err
+
+
+def test_plugins_shows_one_in_full(capsys):
+    assert main(["plugins", "lbfgs"]) == main(["plugins", "cheat-thesis"]) == 0
+    out = capsys.readouterr().out
+    assert all(text in out for text in ("trainer stage", "SciPy's L-BFGS-B", "  max_iterations=100", "  size=16"))
+
+
+def test_run_changes_the_algorithm():
+    words = "run spirals --seed 1 --generations 2 --out out --size 5 --without size-cost --add constant-intensity"
+    words += " --swap lbfgs --set lbfgs.max_iterations=7 --set add-node.activation=relu --swap select-parents"
+    words += " --set select-parents.selector=selTournament --set select-parents.tournsize=2"
+    assert main(words.split()) == 0
+    node = ep.AddNode(rate=0.5, gentle=True, scale=1.5, activation="relu")
+    swapped = ep.LBFGS(7), node, ep.SelectParents("selTournament", tournsize=2)
+    algorithm = ep.cheat(size=5).without(ep.SizeCost).add(ep.ConstantIntensity()).swap(*swapped)
+    expected = ef.Evolution(algorithm, "spirals", seed=1).evolve(2)
+    assert [float(row["mean"]) for row in logbook_in("out")] == expected.logbook.select("mean")
 
 
 def test_another_package_registers_a_plugin():

@@ -39,3 +39,17 @@ def test_links_between_pages_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_reference_is_current():
+    page = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["page"]()
+    assert (ROOT / "docs" / "reference.md").read_text() == page, "Run docs/make_reference.py."
+
+
+def test_the_tutorial_shows_the_example_package_whole():
+    files = [
+        (ROOT / "examples" / "evoframe-annealing" / name).read_text()
+        for name in ("pyproject.toml", "evoframe_annealing.py")
+    ]
+    assert all(text in (ROOT / "docs" / "tutorial.md").read_text() for text in files)
+    assert sum(text.count("\n") for text in files) < 40

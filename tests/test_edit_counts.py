@@ -72,3 +72,34 @@ def test_some_children_rest_and_some_leap_on_a_plateau():
     drift(algorithm, told(), 3, scores=lambda count: [next(best)] * count)
     shares = [np.bincount(edits, minlength=10)[[0, 1, 9]] / len(edits) for edits in tally.edits]
     np.testing.assert_allclose(shares, [[0.3, 0.7, 0], [0.3, 0.7, 0], [0.3, 0.6, 0.1]], atol=0.03)
+
+
+def test_constant_intensity_and_growth():
+    assert set(edits_under(ep.ConstantIntensity(3), tallies=[Tally(0.1), Tally(0.2)]).sum(axis=0)) == {3}
+    assert set(edits_under(ep.ConstantGrowth(3), tallies=[Tally(0.1, grows=True)])[0]) == {3}
+
+
+@pytest.mark.parametrize("maximize", [True, False])
+def test_the_one_fifth_rule(maximize):
+    tally, sign, shares = Tally(1), 1 if maximize else -1, iter([0, 0.3, 0.3, 0.3, 0.1, 0.2, 0, 0, 0, 0])
+    run = ef.Evolution(
+        bare(ep.OneFifthRule(2, maximum=9, factor=2), tally, size=1100), told(maximize=maximize), seed=0
+    )
+    for generation, share in enumerate(shares):
+        count = len(run.ask())
+        # The successes beat every earlier score, and the failures none.
+        run.tell(sign * generation * np.where(np.arange(count) < round(share * count), 1, -1))
+    intensities = run.result.logbook.select("intensity")[1:]
+    assert intensities == [2, 4, 8, 9, 4.5, 4.5, 2.25, 1.125, 1]
+    assert [edits.mean() for edits in tally.edits] == pytest.approx(intensities, abs=0.05)
+
+
+def test_phases_of_growing_and_pruning_alternate():
+    algorithm = bare(ep.PhasedGrowth(margin=2, patience=2), ep.AddNode(0.5), ep.RemoveNode(1e-9), size=20)
+    algorithm = algorithm.swap(type("Replace", (), {"plan_replacement": ef.hookimpl(lambda self: ([], 20))})())
+    phases, sizes = drift(algorithm, told(), 30, scores=np.zeros).result.logbook.select("phase", "mean_hidden")
+    changes = np.diff(sizes)
+    assert (changes[np.array(phases[1:]) == "growing"] > 0).all()
+    assert (changes[np.array(phases[1:]) == "pruning"] <= 0.3).all()
+    assert phases[1:10] == ["growing"] * 5 + ["pruning"] * 4
+    assert "growing" in phases[10:]

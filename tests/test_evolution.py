@@ -185,21 +185,30 @@ def test_the_hall_of_fame_holds_distinct_scores():
     assert [famous.fitness.values[0] for famous in result.hall_of_fame] == [6, 5, 4, 3, 2]
 
 
-def observer(function):
-    return type(
-        "Observer", (), {"observe": ef.hookimpl(lambda self, population, context: function(population, context))}
-    )()
+def test_observers_and_stop_rules_as_functions():
+    @ef.stop_rule
+    def long_enough(logbook):
+        return len(logbook) > 3
+
+    sizes = []
+    algorithm = ep.neat(size=5).add(ef.observer(lambda population: sizes.append(len(population))), long_enough)
+    assert ef.Evolution(algorithm, endless_xor()).evolve().stop_reason == "long_enough"
+    assert sizes == [5] * 4
+    other = algorithm.without(long_enough).add(ef.stop_rule(lambda context: context.generation == 6 and "six"))
+    assert ef.Evolution(other, endless_xor()).evolve().stop_reason == "six"
+    with pytest.raises(ef.EvoframeError, match="takes 'run', but can only take population"):
+        ef.observer(lambda run: None)
 
 
 def test_an_observer_can_record_but_not_harm_the_population():
     def watched(function):
-        return ef.Evolution(ep.neat().add(observer(function)), endless_xor()).evolve(1)
+        return ef.Evolution(ep.neat().add(ef.observer(function)), endless_xor()).evolve(1)
 
-    assert watched(lambda _, context: context.record.update(mine=7)).logbook.select("mine") == [7, 7]
+    assert watched(lambda context: context.record.update(mine=7)).logbook.select("mine") == [7, 7]
     with pytest.raises(ValueError, match="read-only"):
-        watched(lambda population, _: population.fitness.sort())
-    with pytest.raises(ef.EvoframeError, match="Observer changed the population"):
-        watched(lambda population, _: population.genomes.genes.links["target"].fill(10**8))
+        watched(lambda population: population.fitness.sort())
+    with pytest.raises(ef.EvoframeError, match="<lambda> changed the population"):
+        watched(lambda population: population.genomes.genes.links["target"].fill(10**8))
 
 
 def test_a_wrapper_has_its_own_state_and_randomness():

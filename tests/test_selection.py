@@ -1,5 +1,6 @@
 """Replacement, parent selection and speciation."""
 
+import functools
 import random
 
 import numpy as np
@@ -102,6 +103,13 @@ SELECTORS = [
     (tools.selRoulette, {}),
     (tools.selStochasticUniversalSampling, {}),
     (tools.selNSGA2, {}),
+    (tools.selNSGA3, {}),
+    (tools.selSPEA2, {}),
+    (tools.selTournamentDCD, {}),
+    (tools.selLexicase, {}),
+    (tools.selEpsilonLexicase, {"epsilon": 3}),
+    (tools.selAutomaticEpsilonLexicase, {}),
+    (functools.partial(tools.selRoulette), {}),
     (tools.selDoubleTournament, {"fitness_size": 3, "parsimony_size": 1.2, "fitness_first": True}),
 ]
 
@@ -172,3 +180,34 @@ def test_the_threshold_is_steered_to_a_target(threshold):
     counts = drift(algorithm, told(), 150).result.logbook.select("species")
     assert max(counts) <= 16
     assert np.mean(counts[80:]) == pytest.approx(8, abs=3)
+
+
+@pytest.mark.parametrize(("selector", "options"), [*SELECTORS, ("selRandom", {}), ("selWorst", {})])
+@pytest.mark.parametrize("size", [2, 9])
+def test_deap_selectors_take_tiny_species_and_odd_scores(selector, options, size):
+    rng, selection = (
+        np.random.default_rng(0),
+        (each(selector, **options) for each in (ep.SelectParents, ep.SelectSurvivors)),
+    )
+    algorithm = wild(size).swap(*selection).add(Labels(lambda population: rng.integers(3, size=len(population))))
+    scores = lambda count: np.append(rng.choice([np.nan, 0, 0, -np.inf, np.inf, 1e308, -2], count - 1), 1)  # noqa: E731
+    assert len(drift(algorithm, told(), 30, scores=scores).population) == size
+
+
+def test_k_means_finds_families_and_keeps_their_numbers():
+    @ef.mutation
+    def jitter(genome, rng):
+        genome.weights += rng.normal(0, 0.01, genome.n_links)
+
+    class Families:
+        @ef.hookimpl
+        def initialize(self, context):
+            return drift(bare(size=3, scale=5), context.task, 0).population.genomes.take(np.arange(30) % 3)
+
+    algorithm = bare(jitter(), ep.KMeansSpeciation(3, iterations=5), size=30).swap(Families(), ep.Duel())
+    run, pairings = drift(algorithm, told(4, 2), 0), set()
+    for _ in range(5):
+        families = run.population.genomes.genes.nodes["bias"][4::6]
+        pairings |= set(zip(families, run.population.species, strict=True))
+        run.tell(np.zeros(len(run.ask())))
+    assert len(pairings) == len({label for _, label in pairings}) == len({family for family, _ in pairings}) == 3

@@ -95,7 +95,7 @@ def test_the_genetic_trainer_improves_any_task_and_is_counted(task):
 def test_sgd_refuses_what_it_cannot_train_with_a_way_out():
     with pytest.raises(ef.EvoframeError, match=r"SGD needs gradients.*xor_score.*genetic"):
         ef.Evolution(ep.neat().add(ep.SGD()), xor_objective())
-    with pytest.raises(ef.EvoframeError, match=r"recurrent links.*genetic"):
+    with pytest.raises(ef.EvoframeError, match=r"recurrent links.*cma, genetic"):
         ef.Evolution(ep.neat(recurrent=True).add(ep.SGD()), "xor")
     with pytest.raises(ef.EvoframeError, match=r"without\(GeneticTrainer\)"):
         ef.Evolution(ep.neat().add(ep.GeneticTrainer()), told())
@@ -149,3 +149,82 @@ def test_a_cooldown_lowers_the_rate_to_zero_within_the_limit_or_after_the_stop()
 def test_each_child_draws_its_own_rate_from_a_range():
     exponents = np.log10(steps_taken(size=400, learning_rate=(1e-4, 1e-2), max_epochs=1))
     np.testing.assert_allclose(np.quantile(exponents, [0, 0.5, 1]), [-4, -3, -2], atol=0.15)
+
+
+def test_a_function_decides_when_to_stop():
+    seen = []
+
+    def after_five(errors):
+        seen.append(list(errors))
+        return len(errors) == 5
+
+    task, settings = data_task((2, "mse")), {"batch_size": 10, "learning_rate": 0.5}
+    run, weights = trained(ep.SGD(**settings, stop=after_five), task)
+    assert (weights == trained(ep.SGD(**settings, max_epochs=5, stop=None), task)[1]).all()
+    assert [len(errors) for errors in seen] == [1, 2, 3, 4, 5] * 3
+    assert seen[-1][-1] == pytest.approx(run.population.fitness[-1], rel=0.2)
+
+
+def test_validation_patience_stops_after_the_best_and_keeps_it():
+    task, settings = data_task((2, "cross-entropy"), validation=0.4), {"optimizer": "adam", "batch_size": 9}
+
+    def child_after(**limits):
+        return trained(ep.SGD(**settings, **limits), task, size=2)[0]
+
+    run = child_after(stop=ep.ValidationPatience(patience=4, updates=None))
+    epochs = (run.result.evaluations - 3 - 1) // 2  # Each epoch has a reading, and so has the start.
+    losses = [child_after(max_epochs=count, stop=None).population.fitness[1] for count in range(1, epochs + 1)]
+    assert np.argmin(losses) == epochs - 1 - 4
+    assert run.population.fitness[1] == min(losses)
+
+
+def test_evidence_stops_where_the_reference_says():
+    task, smoothing, stops = data_task((2, "cross-entropy"), scale=False), 0.8, []
+    inputs, labels = task.training.inputs, task.training.targets[:, 0]
+
+    @ef.trainer
+    def logistic(child, rng):
+        weights, running, rows = child.weights, None, np.column_stack([np.ones(45), inputs])
+        for update in range(1, 1000):
+            slopes = (1 / (1 + np.exp(-rows @ weights)) - labels)[:, None] * rows
+            evidence = 1 - 45 * np.mean(slopes.mean(axis=0) ** 2 / slopes.var(axis=0, ddof=1))
+            running = evidence if running is None else smoothing * running + (1 - smoothing) * evidence
+            weights = weights - 0.2 * slopes.mean(axis=0)
+            if update >= 5 and running > 0:
+                stops.append(update)
+                return weights
+
+    trained(logistic(), task, size=2, hidden=(), scale=2)
+    sgd = ep.SGD("momentum", 0.2, 0, batch_size=45, stop=ep.Evidence(smoothing))
+    assert evaluations_a_child(sgd, task, hidden=(), scale=2) == stops[0] > 10
+
+
+def test_stopping_rules_refuse_what_they_cannot_judge():
+    with pytest.raises(ef.EvoframeError, match="ValidationPatience needs held-out rows, and the task xor"):
+        ef.Evolution(bare(ep.SGD(stop=ep.ValidationPatience())), "xor")
+    with pytest.raises(ef.EvoframeError, match="Raise batch_size"):
+        ef.Evolution(bare(ep.SGD(batch_size=1, stop=ep.Evidence())), "xor")
+
+
+@pytest.mark.parametrize("trainer", [ep.LBFGS(), ep.CMA(generations=100)], ids=["lbfgs", "cma"])
+def test_the_least_squares_solution_is_found(trainer):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 3)), rng.normal(size=30)
+    residual = np.linalg.lstsq(np.column_stack([X, np.ones(30)]), y)[1][0] / 30
+    run, _ = trained(trainer, ef.Regression(X, y, validation=0), hidden=())
+    assert run.result.fitness == pytest.approx(residual, rel=1e-4)
+
+
+def test_cma_trains_only_some_weights_of_a_large_network():
+    task, idle = data_task("regression"), ef.trainer(lambda child, rng: child.weights)()
+    (_, before), (_, after) = (
+        trained(each, task, size=2, hidden=(300,)) for each in (idle, ep.CMA(max_weights=20))
+    )
+    assert (before != after).sum() == 20
+
+
+@pytest.mark.parametrize("score", [0.0, np.nan])
+def test_cma_survives_a_flat_landscape(score):
+    calls = iter(range(10**6))
+    task = ef.Objective(lambda _: score if next(calls) > 3 else 1.0, n_inputs=1, n_outputs=1)
+    assert trained(ep.CMA(generations=500), task, hidden=())[0].result.fitness == 1

@@ -1,0 +1,98 @@
+"""`evoframe.testing`: the built-in plugins pass it, and plugins that break a contract do not."""
+
+import random
+import threading
+
+import numpy as np
+import pytest
+
+import evoframe as ef
+import evoframe_plugins as ep
+from evoframe import registry
+from evoframe.testing import check_plugin
+
+QUICK = {
+    "sgd": {"max_epochs": 20},
+    "lbfgs": {"max_iterations": 3},
+    "cma": {"generations": 2},
+    "genetic": {"generations": 1},
+}
+
+
+@pytest.mark.parametrize("name", [each.name for each in registry.installed("plugin") if each.module == ep.__name__])
+def test_built_in_plugins_keep_the_contracts(name):
+    check_plugin(ef.plugin(name, **QUICK.get(name, {})))
+
+
+@pytest.mark.parametrize(
+    "plugin",
+    [
+        ep.AddNode(0.5, layered=True),
+        ep.AddNode(0.5, gentle=True),
+        ep.ThresholdSpeciation(target=2),
+        ep.MutateWeights(scale=ef.Trait(1.0)),
+        ep.SGD(learning_rate=ef.Trait(0.01), max_epochs=9, stop=ep.Evidence()),
+        ep.SGD(max_epochs=9, stop=ep.ValidationPatience(updates=2)),
+        ef.observer(lambda logbook: None),
+        ef.stop_rule(lambda population: False),
+    ],
+    ids=lambda plugin: type(plugin).__name__,
+)
+def test_other_forms_keep_them_too(plugin):
+    check_plugin(plugin)
+
+
+def plugin_with(**hooks):
+    return type("Faulty", (), {name: ef.hookimpl(hook) for name, hook in hooks.items()})()
+
+
+def nudge_all(self, offspring):
+    offspring.genes.links["weight"] += 1
+    return offspring
+
+
+def nudge_parents(self, population, offspring):
+    population.genomes.genes.links["weight"] += 1
+    return np.ones(len(offspring), int)
+
+
+def seeded_by_share(self, offspring, context):
+    def job(task, genomes, seeds):
+        genomes.genes.links["weight"] += 1e-3 * np.random.default_rng(seeds[0]).random(len(genomes.genes.links))
+        return ef.Trained(genomes, 1)
+
+    return ef.Trained.join(context.spread(job, offspring))
+
+
+def reshaping(self, offspring):
+    return ef.Trained(offspring.take(np.roll(np.arange(len(offspring)), 1)), 1)
+
+
+CALLS, LOCK = [], threading.Lock()
+
+
+@pytest.mark.parametrize(
+    ("plugin", "message"),
+    [
+        (plugin_with(mutate=nudge_all), "had no edits"),
+        (plugin_with(count_edits=nudge_parents), "changed the genomes of the population"),
+        (plugin_with(train=seeded_by_share), "how the work is shared out"),
+        (plugin_with(train=reshaping), "changed the topology"),
+        (plugin_with(speciate=lambda self, population: np.arange(len(population))), "equal genomes"),
+        (plugin_with(speciate=lambda self, population: [0]), "Faulty.speciate returned"),
+        (plugin_with(cross_over=lambda self, population: population.genomes), "neither parent"),
+        (plugin_with(check_setup=lambda self: ep.neat(size=0)), "runs on no task"),
+        (ep.SelectParents("selWorst"), "worse more often"),
+        (ef.trainer(lambda child, rng: child.weights)(), "counted no evaluations"),
+        (ef.trainer(lambda child, rng: max(child.weights + np.eye(len(child.weights)), key=child.loss))(), "worse"),
+        (ef.mutation(lambda genome, rng: genome.weights.fill(random.random()))(), "global random state"),
+        (ef.mutation(lambda genome, rng: CALLS.append(1) or genome.weights.fill(len(CALLS)))(), "same seed"),
+        (ef.mutation(lambda genome, rng, lock=LOCK: None)(), "cannot be sent to a worker"),
+        (ef.mutation(lambda genome, rng: genome.weights.fill(np.nan))(), "NaN"),
+    ],
+)
+def test_a_broken_contract_is_named(plugin, message):
+    if message == "had no edits":
+        type(plugin).rate = 0.5
+    with pytest.raises(AssertionError, match=message):
+        check_plugin(plugin)

@@ -1,0 +1,79 @@
+"""Settings that genomes carry, and fitness without inherited weights."""
+
+import numpy as np
+import pytest
+
+import evoframe as ef
+import evoframe_plugins as ep
+from support import XOR_LABELS, XOR_ROWS, Spy, bare, drift, endless_xor, told, xor_objective, xor_score
+
+
+@ef.mutation
+def stamp(genome, rng, value=1.0):
+    genome.weights = value
+
+
+def test_each_child_is_handled_with_the_value_that_it_inherits_and_mutates():
+    spy = Spy()
+    run = drift(bare(stamp(value=ef.Trait(1.0, step=3, low=0.2, high=30)), spy, size=1000), told(1, 1), 12)
+    (parents, pairs), values = spy.parents[-1], run.population.traits["stamp.value"]
+    children, inherited = values[-len(pairs) :], parents.traits["stamp.value"][pairs]
+    np.testing.assert_allclose(run.population.genomes.genes.links["weight"][-len(pairs) :], children, rtol=1e-6)
+    assert sorted(set(values)) == pytest.approx([1 / 3, 1, 3, 9, 27])
+    fitter = np.where(parents.merit[pairs[:, 0]] >= parents.merit[pairs[:, 1]], *inherited.T)
+    steps = np.rint(np.log(children / fitter) / np.log(3))[(fitter > 0.5) & (fitter < 20)].astype(int)
+    np.testing.assert_allclose(np.bincount(steps + 1) / len(steps), [0.25, 0.5, 0.25], atol=0.06)
+    assert run.result.logbook[-1]["stamp.value"] == np.median(values)
+
+
+def test_traits_stay_within_what_the_setting_allows():
+    trainer = ep.GeneticTrainer(size=ef.Trait(3, rate=1), each=ef.Trait(0.4, rate=1), generations=1)
+    run = ef.Evolution(bare(trainer, size=60), endless_xor(), seed=0)
+    run.evolve(4)
+    sizes, shares = run.population.traits.values()
+    assert (sizes.dtype.kind, sizes.min(), shares.max()) == ("i", 2, 0.8)
+
+
+def test_a_rate_can_be_a_trait():
+    run = drift(bare(stamp(rate=ef.Trait(0.3, step=3, rate=1), value=7), size=3000), told(1, 1), 1)
+    stamped, rates = run.population.genomes.genes.links["weight"] == 7, run.population.traits["stamp.rate"]
+    assert [stamped[np.isclose(rates, rate)].mean() for rate in (0.1, 0.9)] == pytest.approx([0.1, 0.9], abs=0.04)
+
+
+def test_a_bad_learning_rate_repairs_itself():
+    def run(rate):
+        algorithm = ep.cheat().swap(ep.SGD("adam", rate, max_epochs=30, stop=None))
+        return ef.Evolution(algorithm, "spirals", seed=0).evolve(25)
+
+    fixed, adapted = run(2e-5), run(ef.Trait(2e-5))
+    assert adapted.logbook[-1]["SGD.learning_rate"] > 2e-3
+    assert adapted.fitness < fixed.fitness / 3
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: bare(ep.SizeCost(ef.Trait(0.1))), "only trainers and mutations"),
+        (lambda: ep.AddNode(rate=ef.Trait(2)), "AddNode's rate must be"),
+        (lambda: ep.SGD(optimizer=ef.Trait(2)), "SGD's optimizer must be"),
+        (lambda: ef.Trait(0), "initial must be a number above 0"),
+        (lambda: ef.Trait(1, high=0.5), "initial must be"),
+    ],
+)
+def test_a_misplaced_trait_is_refused(make, message):
+    with pytest.raises(ef.EvoframeError, match=message):
+        make()
+
+
+@pytest.mark.parametrize("baldwinian", [False, True])
+@pytest.mark.parametrize("noisy", [False, True])
+def test_trained_weights_are_inherited_unless_baldwinian(baldwinian, noisy):
+    algorithm = bare(ep.CMA(sigma=2, generations=30), *[ep.Baldwinian()] * baldwinian, hidden=(3,)).swap(ep.Duel())
+    run = ef.Evolution(algorithm, xor_objective(noisy=noisy), seed=0)
+    run.evolve(0)
+    first = set(run.population.genomes.genes.links["weight"])
+    result = run.evolve(2)
+    assert (set(run.population.genomes.genes.links["weight"]) <= first) == baldwinian
+    assert result.network.predict(XOR_ROWS).round().ravel().tolist() == XOR_LABELS.tolist()
+    assert [xor_score(each.network) for each in run.population.individuals()] == run.population.fitness.tolist()
+    assert all(xor_score(network) == fitness for network, fitness in result.front)
