@@ -2,8 +2,7 @@
 
 import numpy as np
 
-import evoframe as ef
-from experiment import Experiment, print_table, trial, warm_up
+from experiment import Experiment, fresh_spirals, print_table, trial, warm_up
 
 experiment = Experiment(__doc__)
 warm_up("cheat")
@@ -22,9 +21,11 @@ print_table(
         for task, trials in runs.items()
     ),
 )
-fresh = [(each.result.network, ef.task("spirals", seed=each.result.seed + 1)) for each in runs["spirals"]]
-right = [np.mean(network.predict(points.X) == points.y) for network, points in fresh]
-print(f"Right on fresh points of the spirals: {np.mean(right):.2%} on average, and {min(right):.2%} at worst")
+X, y = fresh_spirals()
+right = [np.mean(each.result.network.predict(X) == y) for each in runs["spirals"]]
+print(
+    f"Right on {len(y):,} fresh points of the spirals: {np.mean(right):.2%} on average, {min(right):.2%} at worst"
+)
 
 for task, most in (("spirals", 0.5), ("two-spirals", 2)):
     solved, seconds = all(each.solved for each in runs[task]), np.mean([each.seconds for each in runs[task]])

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import evoframe as ef
+from experiment import fresh_spirals
 
 
 def time_run(folder: Path, name: str) -> float:
@@ -29,10 +30,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         first, *later = (time_run(Path(name), f"run-{index}") for index in range(6))
         network = ef.Network.load(Path(name, "run-5", "model.json"))
-    draws = [ef.task("spirals", seed=seed) for seed in range(1, 21)]
-    right = statistics.mean((network.predict(fresh.X) == fresh.y).mean() for fresh in draws)
+    X, y = fresh_spirals()
+    right = (network.predict(X) == y).mean()
     print(f"first run {first:.1f} s; once compiled {statistics.median(later):.2f} s, the median of {len(later)}")
-    print(f"{right:.2%} of {sum(len(fresh.y) for fresh in draws):,} fresh points are right, by {network}")
+    print(f"{right:.2%} of {len(y):,} fresh points are right, by {network}")
     return int(statistics.median(later) > 5 or right < 0.98)
 
 

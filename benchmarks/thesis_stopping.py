@@ -5,7 +5,7 @@ import numpy as np
 import evoframe as ef
 import evoframe_plugins as ep
 import plots
-from evoframe_plugins.trainers.stopping import Convergence, has_converged
+from evoframe_plugins.trainers.stopping import windows_agree
 from experiment import Experiment, endless, print_table, trial
 
 experiment = Experiment(__doc__)
@@ -33,8 +33,8 @@ def mean_errors(n_hidden: int) -> list[float]:
 
 
 def stopping_epoch(errors: list[float], factor: float) -> int:
-    rule = Convergence(factor, floor=0, period=1, readings=np.zeros(40))
-    return next((count + 1 for count, error in enumerate(errors[1:]) if has_converged(rule, count, error)), EPOCHS)
+    windows = {epoch: np.array(errors[epoch - 39 : epoch + 1]) for epoch in range(40, EPOCHS + 1)}
+    return next((epoch for epoch, readings in windows.items() if windows_agree(readings, factor)), EPOCHS)
 
 
 curves = {n_hidden: mean_errors(n_hidden) for n_hidden in (0, 20, 100)}
