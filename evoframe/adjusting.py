@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import re
 from argparse import Namespace
 from collections import defaultdict
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from evoframe import registry
 from evoframe.algorithm import Algorithm
 from evoframe.errors import EvoframeError
+from evoframe.plugin_settings import Trait
 
 
 def adjust(algorithm: Algorithm, arguments: Namespace) -> Algorithm:
@@ -40,7 +42,9 @@ def adjust(algorithm: Algorithm, arguments: Namespace) -> Algorithm:
 
 
 def _value(text: str) -> Any:
-    """A Python literal, or else the text itself."""
+    """A Python literal, `Trait(number)`, or else the text itself."""
+    if trait := re.fullmatch(r"Trait\((.*)\)", text):
+        return Trait(_value(trait[1]))
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from evoframe import registry
 from evoframe.errors import EvoframeError, suggest
 from evoframe.hookspecs import SHARED_STAGES, STAGES
-from evoframe.plugin_settings import Between, checked, settings, traits_of
+from evoframe.plugin_settings import Between, checked, settings
 from evoframe.tasks.base import Task
 
 _HOOKS = (*STAGES, "check_setup")
@@ -156,10 +156,6 @@ class _Entry:
             for name, member in vars(owner).items():
                 if name not in _HOOKS and hasattr(member, "evoframe_impl"):
                     raise EvoframeError(f"{self.name}.{name} is not a hook. {suggest(name, _HOOKS)}")
-        if traits_of(self.plugin) and stages_of(self.plugin) not in (["mutation"], ["trainer"]):
-            raise EvoframeError(
-                f"{self.name} cannot have a Trait, as only trainers and mutations can. Give a number."
-            )
         if not hooks:
             raise EvoframeError(
                 f"{self.plugin!r} is not a plugin. "

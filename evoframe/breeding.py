@@ -84,15 +84,12 @@ class Breeder:
 
     def _cross_over(self, population: Population, parents: Array) -> Genomes:
         for crossover in self._stages["cross_over"]:
-            offspring = crossover.genomes(crossover(population=population, parents=parents), len(parents))
-            # Mutations edit in place, and must never reach the parents.
-            shared = np.may_share_memory(offspring.genes.nodes, population.genomes.genes.nodes)
-            return offspring.take(range(len(parents))) if shared else offspring
+            return crossover.genomes(crossover(population=population, parents=parents), len(parents))
         return population.genomes.take(parents[:, 0])
 
     def _count(self, hook: str, population: Population, offspring: Genomes, lowest: int) -> Array:
         for counter in self._stages[hook]:
-            counts = counter(population=population, offspring=offspring)
+            counts = counter(population=population, offspring=offspring.read_only())
             return counter.integers(counts, (len(offspring),), lowest=lowest)
         return _NONE
 
@@ -113,14 +110,8 @@ class Breeder:
 
     def _train(self, offspring: Genomes) -> Trained:
         for trainer in self._stages["train"]:
-            result, count = trainer(offspring=offspring), len(offspring)
-            if not isinstance(result, Trained):
-                raise trainer.fault(f"{result!r}, not ef.Trained(offspring, evaluations)")
-            inherited = (
-                None if result.inherited is None else self._numbered(trainer.genomes(result.inherited, count))
-            )
-            evaluations = int(trainer.integers(result.evaluations, (), below=2**62))
-            return Trained(self._numbered(trainer.genomes(result.offspring, count)), evaluations, inherited)
+            trained, evaluations, inherited = trainer.trained(trainer(offspring=offspring), len(offspring))
+            return Trained(self._numbered(trained), evaluations, inherited and self._numbered(inherited))
         return Trained(offspring, 0)
 
     def _numbered(self, genomes: Genomes) -> Genomes:

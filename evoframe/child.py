@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, NoGradients
 from evoframe.kernels import Array, Program, new_batch, new_tape
 from evoframe.kernels.backward import loss_and_gradient
 from evoframe.kernels.compiler import bind
@@ -54,7 +54,7 @@ class Child:
     def loss_and_gradient(self, weights: ArrayLike) -> tuple[float, Array]:
         """The loss of one vector and its gradient. Only data tasks have one."""
         if self._table is None:
-            raise EvoframeError(f"The task {self._task.name} gives only rewards, no gradients. Use child.loss.")
+            raise NoGradients(f"The task {self._task.name} gives only rewards, no gradients. Use child.loss.")
         self._try(np.asarray(weights))
         if self._descent is None:
             batch, tape = new_batch(self._table, self._n_slots), new_tape(len(self._trial), self._n_slots)

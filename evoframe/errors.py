@@ -8,6 +8,10 @@ class EvoframeError(ValueError):
     """A mistake in what evoframe was given: a name, a setting, data, a file or a plugin's result."""
 
 
+class NoGradients(EvoframeError):
+    """A trainer wants gradients that the run cannot give."""
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence with the valid name nearest to `name`, or with all of them if none is near."""
     names = sorted(valid)

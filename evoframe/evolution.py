@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from deap.base import Toolbox
+from deap.tools import Statistics
 from numpy.typing import ArrayLike
 
 from evoframe import registry
@@ -61,7 +62,6 @@ class Evolution:
 
         self._breeder = Breeder(self._stages, self._run, self.algorithm.size)
         self._records = Records()
-        self.statistics = self._records.statistics
         self._brood: Brood | None = None
         self._stop_reason: str | None = None
         if checked("progress", progress, bool | Literal["auto"]) == "auto":
@@ -107,6 +107,11 @@ class Evolution:
             raise EvoframeError("There is no result before the first scores. Call evolve(), or ask() and tell().")
         return self._records.result(self.population, self._stop_reason, self.seed)
 
+    @property
+    def statistics(self) -> Statistics:
+        """DEAP's statistics of the fitness column. Each registered function adds a column to the logbook."""
+        return self._records.statistics
+
     def close(self) -> None:
         """End the run's threads and processes."""
         self._run.workers.close()
@@ -129,7 +134,7 @@ class Evolution:
     def _settle(self, brood: Brood, scores: Scores) -> None:
         fitness = np.concatenate([brood.known_fitness, scores.fitness])
         merit = as_merit(fitness if self.task.maximize else -fitness)
-        candidates = Population(brood.members, fitness, merit, brood.species, self.task)
+        candidates = Population(brood.members.read_only(), fitness, merit, brood.species, self.task)
         self._records.admit(candidates, scores.solved)
         if self.task.holds_out and not self._stages["train"]:
             candidates = candidates.with_merit(-training_losses(self._run, brood.members.trained))
@@ -153,7 +158,6 @@ class Evolution:
     def _show_to(self, watchers: list[Holder], population: Population) -> None:
         for watcher in watchers:
             reason = watcher(population=population, logbook=self._records.logbook)
-            watcher.check_unharmed(population.genomes)
             self._records.amend(self._run.record)
             if reason and watcher in self._stages["stop_reason"]:
                 self._stop_reason = self._stop_reason or str(reason)

@@ -4,12 +4,15 @@ import dataclasses
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any, ClassVar, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evoframe.algorithm import name_of
+from evoframe.algorithm import Algorithm, name_of
+from evoframe.arrays import as_numbers
 from evoframe.child import Child
 from evoframe.context import Context
 from evoframe.editable import Genome
@@ -25,6 +28,13 @@ from evoframe.tasks.base import Task
 class ChildTrainer(ABC):
     """The base of a trainer that takes one child at a time. It runs in the pool, if there is one."""
 
+    gradients: ClassVar[bool] = False  # If it needs them, a task without them is refused before the run starts.
+
+    @hookimpl
+    def check_setup(self, algorithm: Algorithm, task: Task) -> None:
+        if self.gradients:
+            task.require_gradients(self, algorithm)
+
     @abstractmethod
     def fit(self, child: Child, rng: np.random.Generator) -> ArrayLike:
         """Return better weights than `child.weights`."""
@@ -39,8 +49,9 @@ class ChildTrainer(ABC):
             rng = np.random.default_rng(seed)
             child = Child(task, program, programs.n_slots, int(rng.integers(2**62)))
             weights = self.fit(child, rng)
-            if np.shape(weights) != program.weights.shape:
-                got = "None" if weights is None else f"the shape {np.shape(weights)}"
+            weights = as_numbers(f"What {name_of(self)} returns", np.zeros(0) if weights is None else weights)
+            if weights.shape != program.weights.shape:
+                got = f"the shape {weights.shape}" if weights.size else "None"
                 raise EvoframeError(
                     f"{name_of(self)} must return the child's {len(program.weights)} weights, not {got}."
                 )
@@ -79,12 +90,17 @@ class _FunctionMutation(_Function):
         return Genomes.concatenate([offspring, *edited]).take(rows) if edited else offspring
 
 
-def trainer(function: Callable[..., ArrayLike]) -> Callable[..., Any]:
+def trainer(function: Callable[..., ArrayLike] | None = None, *, gradients: bool = False) -> Any:
     """Make a plugin class of `function(child, rng, ...)`, which returns weights.
 
-    Its further parameters are the plugin's settings.
+    Its further parameters are the plugin's settings. With `gradients=True`, a task that has none is refused before
+    the run starts.
     """
-    return _plugin_class(function, _FunctionTrainer, "child", {}, {})
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        return _plugin_class(function, _FunctionTrainer, "child", {}, {"gradients": gradients})
+
+    return decorate if function is None else decorate(function)
 
 
 def mutation(
@@ -120,21 +136,25 @@ def _plugin_class(
     name, parameters = function.__name__, list(inspect.signature(function).parameters.values())
     if len(parameters) < 2 or any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
         raise EvoframeError(f"{name} must take ({subject}, rng), and then only named settings.")
-    fields = {each.name: (_annotation(each), each.default) for each in parameters[2:]}
+    fields = {each.name: (_annotation(function, each), each.default) for each in parameters[2:]}
     if taken := [field for field in fields if field in further_settings or hasattr(base, field)]:
         raise EvoframeError(f"{name} cannot have a parameter {taken[0]!r}: its plugin uses that name. Rename it.")
     namespace = {"_function": staticmethod(function), "_keywords": tuple(fields), **attributes}
-    namespace |= {key: getattr(function, key) for key in ("__module__", "__qualname__", "__doc__")}
+    namespace |= {key: getattr(function, key) for key in ("__module__", "__qualname__")}
+    namespace["__doc__"] = function.__doc__ or "It has no docstring."
     fields |= further_settings
     namespace["__annotations__"] = {field: annotation for field, (annotation, _) in fields.items()}
     namespace |= {field: _field(default) for field, (_, default) in fields.items()}
     return settings(type(name, (base,), namespace))
 
 
-def _annotation(parameter: inspect.Parameter) -> Any:
-    """An annotation that is missing, or is text under `from __future__ import annotations`, allows anything."""
-    annotation = parameter.annotation
-    return Any if annotation is parameter.empty or isinstance(annotation, str) else annotation
+def _annotation(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+    """One that is missing allows anything, as does one that names what is imported only for type checkers."""
+    alone = SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
+    with suppress(NameError):
+        if parameter.annotation is not parameter.empty:
+            return get_type_hints(alone, getattr(function, "__globals__", {}), include_extras=True)[parameter.name]
+    return Any
 
 
 def _field(default: Any) -> Any:

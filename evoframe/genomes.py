@@ -51,6 +51,13 @@ class Genomes:
         """Room for a copy of these genomes with this many more genes in all."""
         return self.blank(len(self), len(self.genes.nodes) + n_nodes, len(self.genes.links) + n_links)
 
+    def read_only(self) -> "Genomes":
+        """A view through which Python code cannot write."""
+        views = [array.view() for array in self.genes[:4]]
+        for view in views:
+            view.setflags(write=False)
+        return Genomes(Genes._make([*views, *self.genes[4:]]))
+
     def count_genes(self, rows: Array) -> tuple[int, int]:
         """The node genes and the link genes of these rows together."""
         return count_genes(self.genes, _as_rows(rows))

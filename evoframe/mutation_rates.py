@@ -20,7 +20,7 @@ class MutationRates:
         self._traits = {
             index: holder.traits["rate"] for index, holder in enumerate(stages["mutate"]) if "rate" in holder.traits
         }
-        self._require("count_edits", self._fixed.effects**2 >= 0, "a mutation")
+        self._require("count_edits", np.ones(len(plugins), np.bool_), "a mutation")
         self._require("structural_edits", self._fixed.effects > 0, "a mutation that adds nodes or links")
         if any(getattr(holder.plugin, "shrinks", False) for holder in stages["structural_edits"]):
             self.require_shrinking()

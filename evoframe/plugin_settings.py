@@ -166,6 +166,8 @@ def settings(cls: type[_Class]) -> type[_Class]:
     def check_fields(self: Any) -> None:
         for field in dataclasses.fields(cls):  # type: ignore[arg-type]
             what, value = f"{type(self).__name__}'s {field.name}", getattr(self, field.name)
+            if isinstance(value, Trait) and not (hasattr(self, "train") or hasattr(self, "mutate")):
+                raise EvoframeError(f"{what} must be a number. A Trait is only for trainers and mutations.")
             if isinstance(value, Trait):
                 value = dataclasses.replace(value, initial=checked(what, value.initial, hints[field.name]))
             else:

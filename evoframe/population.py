@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from deap import base
@@ -87,6 +87,10 @@ class Members(NamedTuple):
         genomes, traits = self.genomes.take(rows), {name: column[rows] for name, column in self.traits.items()}
         return Members(genomes, genomes if self.trained is self.genomes else self.trained.take(rows), traits)
 
+    def read_only(self) -> "Members":
+        genomes = self.genomes.read_only()
+        return Members(genomes, genomes if self.trained is self.genomes else self.trained.read_only(), self.traits)
+
     def followed_by(self, others: "Members") -> "Members":
         genomes = trained = Genomes.concatenate([self.genomes, others.genomes])
         if self.trained is not self.genomes or others.trained is not others.genomes:
@@ -97,7 +101,7 @@ class Members(NamedTuple):
 
 @dataclass(eq=False)
 class Population:
-    """Genomes, with a `fitness` and a `species` number each. Plugins read it and do not change it.
+    """Genomes, with a `fitness` and a `species` number each. Its arrays are read-only.
 
     Selection goes by `merit`, of which higher is better: the fitness or its negative, unless a plugin weighs it.
     """
@@ -109,7 +113,7 @@ class Population:
     task: Task
 
     def __post_init__(self) -> None:
-        for column in (self.fitness, self.merit, self.species):
+        for column in (self.fitness, self.merit, self.species, *self.traits.values()):
             column.setflags(write=False)
 
     def __len__(self) -> int:
@@ -151,11 +155,14 @@ class Population:
             return self.merit / best
         return self.merit[self.ranking[::-1]].searchsorted(self.merit) + 1.0
 
-    def individuals(self, rows: Sequence[int] | Array | None = None, shares: bool = False) -> list[Individual]:
-        """These rows, or all, for DEAP's selectors. With `shares=True`, their shares stand in for fitness."""
+    def individuals(
+        self, rows: Sequence[int] | Array | None = None, scores: Literal["merit", "shares", "fitness"] = "merit"
+    ) -> list[Individual]:
+        """These rows, or all, for DEAP. Their `fitness` is made from these `scores`."""
         rows = np.arange(len(self)) if rows is None else np.asarray(rows, np.int64)
-        kind, individuals = Maximized if self.task.maximize or shares else Minimized, []
-        for row, merit in zip(rows.tolist(), (self.shares if shares else self.merit)[rows].tolist(), strict=True):
+        kind, individuals = Maximized if self.task.maximize or scores == "shares" else Minimized, []
+        merits = as_merit(self.fitness * kind.weights[0]) if scores == "fitness" else getattr(self, scores)
+        for row, merit in zip(rows.tolist(), merits[rows].tolist(), strict=True):
             fitness: Any = kind.__new__(kind)  # DEAP's constructor takes several times longer, to the same effect.
             fitness.wvalues = (merit,)
             individuals.append(Individual(self.members.trained, row, fitness, self.task.coding))
@@ -163,7 +170,7 @@ class Population:
 
     def take(self, rows: Array) -> "Population":
         return Population(
-            self.members.take(rows), self.fitness[rows], self.merit[rows], self.species[rows], self.task
+            self.members.take(rows).read_only(), self.fitness[rows], self.merit[rows], self.species[rows], self.task
         )
 
     def with_species(self, species: Array) -> "Population":

@@ -13,7 +13,7 @@ from deap import tools
 
 from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
-from evoframe.network import Network, networks_of
+from evoframe.network import Network
 from evoframe.population import Individual, Population
 
 _HALL_SIZE = 5
@@ -49,13 +49,10 @@ class Result:
         They come from the population and the hall of fame. A network's size is its hidden nodes plus its links.
         """
         population, sign = self._population, 1 if self._population.task.maximize else -1
-        scored = zip(
-            networks_of(population.members.trained, population.task.coding),
-            population.fitness.tolist(),
-            strict=True,
-        )
-        points = [Tradeoff(*each) for each in scored if not math.isnan(each[1])]
-        points += [Tradeoff(copy.copy(famous.network), famous.fitness.values[0]) for famous in self.hall_of_fame]
+        individuals = population.individuals(np.flatnonzero(~np.isnan(population.fitness)), scores="fitness")
+        points = [
+            Tradeoff(copy.copy(each.network), each.fitness.values[0]) for each in [*individuals, *self.hall_of_fame]
+        ]
         front: list[Tradeoff] = []
         for point in sorted(points, key=lambda point: (point.size, -sign * point.fitness)):
             if not front or sign * point.fitness > sign * front[-1].fitness:

@@ -30,15 +30,20 @@ def load(kind: Kind, name: str) -> Any:
         packages = " and ".join(claim.dist.name if claim.dist else claim.value for claim in claims)
         raise EvoframeError(f"The packages {packages} both register a {kind} named {name!r}. Uninstall one.")
     try:
-        return claims[name].load()
+        maker = claims[name].load()
     except (Exception, SystemExit) as error:
         raise EvoframeError(f"The {kind} {name!r} cannot be loaded: {type(error).__name__}: {error}") from error
+    if not callable(maker):
+        raise EvoframeError(f"The {kind} {name!r} must be registered as a class or a function, not as {maker!r}.")
+    if inspect.isfunction(maker) and list(inspect.signature(maker).parameters)[:1] in (["child"], ["genome"]):
+        raise EvoframeError(
+            f"The {kind} {name!r} is a bare function. Decorate it with @ef.trainer or @ef.mutation."
+        )
+    return maker
 
 
 def make(kind: Kind, name: str, /, **options: Any) -> Any:
     maker = load(kind, name)
-    if not callable(maker):
-        raise EvoframeError(f"The {kind} {name!r} must be registered as a class or a function, not as {maker!r}.")
     check_names(name, maker, options)
     try:
         inspect.signature(maker).bind(**options)

@@ -1,18 +1,15 @@
-"""One run's plugins, called through pluggy. What they return is checked here, before a kernel sees it."""
+"""One run's plugins, called through pluggy."""
 
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pluggy
 
 from evoframe import hookspecs
 from evoframe.algorithm import Algorithm, hooks_of, is_wrapper, name_of
 from evoframe.context import Context, RunState
 from evoframe.errors import EvoframeError
-from evoframe.genomes import Genomes
-from evoframe.kernels import Array
-from evoframe.kernels.validation import find_fault
+from evoframe.inspection import Inspector
 from evoframe.plugin_settings import traits_of
 from evoframe.traits import Adapting, Ladder
 
@@ -34,59 +31,17 @@ class _Registration:
         return hook in self.hooks and not is_wrapper(self.hooks[hook])
 
 
-class Holder:
+class Holder(Inspector):
     """One plugin's implementation of one hook, inside any wrappers."""
 
     def __init__(self, registration: _Registration, caller: pluggy.HookCaller, run: RunState, place: int) -> None:
+        super().__init__(registration.plugin, caller.name, run.task)
         self.plugin, self.traits = registration.plugin, registration.traits
         self._state, self._caller, self._run = registration.state, caller, run
         self._purpose = f"{caller.name} {place}"
 
     def __call__(self, **arguments: Any) -> Any:
         return self._caller(context=Context(self._run, self._purpose, self._state), **arguments)
-
-    def fault(self, what: str) -> EvoframeError:
-        return EvoframeError(f"{name_of(self.plugin)}.{self._caller.name} returned {what}.")
-
-    def genomes(self, returned: Any, count: int) -> Genomes:
-        if not isinstance(returned, Genomes) or len(returned) != count:
-            raise self.fault(f"{returned!r}, not Genomes with {count} rows")
-        if returned.genes[-2:] != (self._run.task.n_inputs, self._run.task.n_outputs):
-            raise self.fault("genomes whose numbers of inputs and outputs are not the task's")
-        if fault := find_fault(returned.genes):
-            raise self.fault(f"a genome that {fault}")
-        return returned
-
-    def check_unharmed(self, genomes: Genomes) -> None:
-        if fault := find_fault(genomes.genes):
-            raise EvoframeError(f"{name_of(self.plugin)} changed the population, and left a genome that {fault}.")
-
-    def _as_array(self, returned: Any) -> Array:
-        try:
-            return np.asarray(returned)
-        except ValueError:
-            raise self.fault("a ragged sequence") from None
-
-    def numbers(self, returned: Any, count: int) -> Array:
-        array = self._as_array(returned)
-        if array.shape != (count,) or array.dtype.kind not in "iuf":
-            raise self.fault(f"{array.dtype} of shape {array.shape}, not {count} numbers")
-        if np.isnan(array).any():
-            raise self.fault("NaN")
-        return array.astype(np.float64)
-
-    def integers(self, returned: Any, shape: tuple[int, ...] | None, below: int = 2**31, lowest: int = 0) -> Array:
-        """Whole numbers from `lowest` up to `below`, in this shape, or flat and of any length."""
-        array = self._as_array(returned)
-        if (array.ndim != 1 if shape is None else array.shape != shape) or (
-            array.size and array.dtype.kind not in "iu"
-        ):
-            wanted = "a flat array of integers" if shape is None else f"integers of shape {shape}"
-            raise self.fault(f"{array.dtype} of shape {array.shape}, not {wanted}")
-        array = array.astype(np.int64, order="C")
-        if array.size and (array - lowest).view(np.uint64).max() >= below - lowest:
-            raise self.fault(f"numbers from {array.min()} to {array.max()}, not from {lowest} to {below - 1}")
-        return array
 
 
 class Stages:

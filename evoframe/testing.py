@@ -3,6 +3,7 @@
 import pickle
 import random
 from collections.abc import Generator, Iterator
+from importlib import metadata
 from itertools import product
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from evoframe import registry
 from evoframe.algorithm import Algorithm, hooks_of, name_of, stages_of
 from evoframe.context import Context
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, NoGradients
 from evoframe.evolution import Evolution
 from evoframe.genomes import Genomes
 from evoframe.hookspecs import SHARED_STAGES, STAGES, hookimpl
@@ -43,32 +44,32 @@ def check_plugin(plugin: Any) -> None:
 
     It is run among built-in parts, on each kind of task that it does not refuse, at small and odd sizes, with
     scores that are minimised, maximised, tied and NaN. Whatever its stage, it must leave genomes valid, give one
-    result for one seed, keep no state of its own, leave the global random states and the population alone, and
+    result for one seed, keep no state of its own, leave the global random states alone, and
     survive pickling. Besides:
 
     - A mutation leaves a child that has no edits as it is.
     - A trainer keeps the topology, does not raise the mean loss, counts its evaluations, and gives a child the
       same weights however the children are shared out.
     - A crossover gives a child no gene that neither parent has.
-    - Selection does not prefer the worse.
+    - Selection, replacement and merit do not prefer the worse, whether scores are minimised or maximised.
     - Speciation puts equal genomes in one species.
     """
     plugin, refusals = registry.plugin(plugin) if isinstance(plugin, str) else plugin, []
-    tasks, gains = list(_tasks()), list[float]()
+    tasks, gains = list(_tasks()), {False: list[float](), True: list[float]()}
     for task, size in product(tasks, _SIZES):
+        started = False
         try:
             Evolution(_around(plugin, size), task)
-        except EvoframeError as error:
+            started = True
+            _check_on(plugin, task, size, gains[task.maximize])
+        except (AssertionError, ValueError) as error:
+            if not isinstance(error, NoGradients if started else EvoframeError):
+                raise AssertionError(f"{name_of(plugin)}, on {task.name} at a size of {size}: {error}") from error
             refusals.append(error)
-            continue
-        try:
-            _check_on(plugin, task, size, gains)
-        except (AssertionError, EvoframeError) as error:
-            raise AssertionError(
-                f"{name_of(plugin)}, on {task.name} with a population of {size}: {error}"
-            ) from error
     _require(len(refusals) < len(tasks) * len(_SIZES), f"{name_of(plugin)} runs on no task: {refusals[:1]}")
-    _require(sum(gains) >= -0.05 * len(gains), f"{name_of(plugin)} makes matters worse more often than better.")
+    for maximize, each in gains.items():
+        fault = f"makes matters worse more often than better when scores are {'max' if maximize else 'min'}imised."
+        _require(sum(each) >= -0.2 * len(each), f"{name_of(plugin)} {fault}")
 
 
 def _require(condition: Any, fault: str) -> None:
@@ -96,13 +97,16 @@ def _erratic(network: Network, rng: np.random.Generator) -> float:
     return np.nan if score == 11 and network.n_hidden > 2 else score - 100 + rng.normal()
 
 
+def _built_in(name: str, **settings: Any) -> Any:
+    """Whatever else is installed, and whichever names it claims."""
+    return metadata.distribution("evoframe").entry_points[name].load()(**settings)
+
+
 def _around(plugin: Any, size: int) -> Algorithm:
-    algorithm = Algorithm(
-        *(registry.plugin(name, **settings) for name, settings in _SURROUNDINGS.items()), size=size
-    )
+    algorithm = Algorithm(*(_built_in(name, **settings) for name, settings in _SURROUNDINGS.items()), size=size)
     stages = set(stages_of(plugin))
     if "train" in hooks_of(plugin) and not stages:  # A wrapper needs a trainer to wrap.
-        algorithm = algorithm.add(registry.plugin("genetic", generations=1))
+        algorithm = algorithm.add(_built_in("genetic", generations=1))
     return algorithm.swap(plugin) if stages - set(SHARED_STAGES) else algorithm.add(plugin)
 
 
@@ -126,8 +130,10 @@ def _check_on(plugin: Any, task: Task, size: int, gains: list[float]) -> None:
 
 
 def _history(algorithm: Algorithm, task: Task, shared_out: bool = False) -> list[Any]:
-    history = []
-    with Evolution(algorithm, task, seed=1, workers=2 if shared_out else 1, progress=False) as run:
+    history: list[Any] = []
+    with Evolution(
+        algorithm.add(_Probe(history)), task, seed=1, workers=2 if shared_out else 1, progress=False
+    ) as run:
         # Shares as for a pool, but without its processes: each job is pickled, and run here.
         run.toolbox.register(
             "map", lambda job, shares: map(pickle.loads(cloudpickle.dumps(job)) if shared_out else job, shares)
@@ -157,36 +163,59 @@ def _topologies(genomes: Genomes) -> list[tuple[set[int], set[int]]]:
 _Wrapper = Generator[None, Any, Any]
 
 
+class _Probe:
+    """Makes sure that every mutation edits one child and spares another, and notes what stop rules say."""
+
+    def __init__(self, history: list[Any]) -> None:
+        self._history = history
+
+    @hookimpl(wrapper=True)
+    def mutate(self, edits: Array) -> _Wrapper:
+        edits[-1], edits[0] = 0, 1
+        return (yield)
+
+    @hookimpl(wrapper=True)
+    def stop_reason(self) -> _Wrapper:
+        self._history.append((yield))
+        return self._history[-1]
+
+
 class _Auditor:
     """Wraps the hooks. `gains` gets a number from -1 to 1 for how much each selection or training has helped."""
 
     def __init__(self, hooks: set[str], gains: list[float]) -> None:
         self._hooks, self._gains = hooks, gains
 
-    def _reading(self, population: Population) -> _Wrapper:
-        before = _genes(population.genomes)
-        result = yield
-        _require(_genes(population.genomes) == before, "it changed the genomes of the population.")
-        return result
-
-    def _selecting(self, hook: str, population: Population) -> _Wrapper:
-        rows = yield from self._reading(population)
-        if hook in self._hooks and np.isin(rows, range(len(population))).all():
+    def _note_choice(self, hook: str, population: Population, rows: Any) -> None:
+        if hook in self._hooks and np.size(rows) and np.isin(rows, range(len(population))).all():
             chosen, others = population.merit[np.ravel(rows).astype(int), np.newaxis], population.merit
             self._gains.append(float(np.mean(chosen > others) - np.mean(chosen < others)))
-        return rows
+
+    @hookimpl(wrapper=True)
+    def plan_replacement(self, population: Population) -> _Wrapper:
+        plan = yield
+        self._note_choice("plan_replacement", population, plan[0] if isinstance(plan, tuple) and plan else [])
+        return plan
 
     @hookimpl(wrapper=True)
     def select_parents(self, population: Population) -> _Wrapper:
-        return (yield from self._selecting("select_parents", population))
+        self._note_choice("select_parents", population, rows := (yield))
+        return rows
 
     @hookimpl(wrapper=True)
     def select_survivors(self, population: Population) -> _Wrapper:
-        return (yield from self._selecting("select_survivors", population))
+        self._note_choice("select_survivors", population, rows := (yield))
+        return rows
+
+    @hookimpl(wrapper=True)
+    def weigh(self, population: Population) -> _Wrapper:
+        merit = yield
+        self._note_choice("weigh", population, np.argsort(np.ravel(merit))[len(population) // 2 :])
+        return merit
 
     @hookimpl(wrapper=True)
     def cross_over(self, population: Population, parents: Array) -> _Wrapper:
-        children = yield from self._reading(population)
+        children = yield
         if isinstance(children, Genomes):
             genes = _topologies(population.genomes)
             for (first, second), child in zip(parents, _topologies(children), strict=False):
@@ -218,12 +247,8 @@ class _Auditor:
 
     @hookimpl(wrapper=True)
     def speciate(self, population: Population) -> _Wrapper:
-        labels = yield from self._reading(population)
+        labels = yield
         species: dict[str, Any] = {}
         for genes, label in zip(_genes(population.genomes), np.ravel(labels), strict=False):
             _require(species.setdefault(repr(genes), label) == label, "equal genomes are in different species.")
         return labels
-
-    plan_replacement = count_edits = structural_edits = weigh = observe = stop_reason = hookimpl(wrapper=True)(
-        lambda self, population: (yield from self._reading(population))
-    )

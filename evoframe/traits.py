@@ -12,6 +12,7 @@ from evoframe.context import Context
 from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
 from evoframe.hookspecs import Trained, hookimpl
+from evoframe.inspection import Inspector
 from evoframe.kernels import Array
 from evoframe.plugin_settings import Trait, traits_of
 
@@ -56,19 +57,22 @@ class Adapting:
 
     @hookimpl
     def mutate(self, offspring: Genomes, edits: Array, context: Context) -> Genomes:
-        groups = self._groups(context)
-        parts = [_call(plugin.mutate, offspring.take(rows), own, edits=edits[rows]) for plugin, rows, own in groups]
-        return _in_order(parts, groups) if all(isinstance(part, Genomes) for part in parts) else parts[0]
+        groups, inspector = self._groups(context), Inspector(self.base, "mutate", context.task)
+        parts = [
+            inspector.genomes(_call(plugin.mutate, offspring.take(rows), own, edits=edits[rows]), len(rows))
+            for plugin, rows, own in groups
+        ]
+        return Genomes.concatenate(parts).take(_original_order(groups))
 
     @hookimpl
     def train(self, offspring: Genomes, context: Context) -> Trained:
-        groups = self._groups(context)
-        parts = [_call(plugin.train, offspring.take(rows), own) for plugin, rows, own in groups]
-        if not all(isinstance(part, Trained) for part in parts):
-            return parts[0]
-        return Trained(
-            _in_order([part.offspring for part in parts], groups), sum(part.evaluations for part in parts)
+        groups, inspector = self._groups(context), Inspector(self.base, "train", context.task)
+        trained, evaluations, inherited = Trained.join(
+            inspector.trained(_call(plugin.train, offspring.take(rows), own), len(rows))
+            for plugin, rows, own in groups
         )
+        order = _original_order(groups)
+        return Trained(trained.take(order), evaluations, inherited and inherited.take(order))
 
     def _groups(self, context: Context) -> list[tuple[Any, Array, Context]]:
         rows_with: dict[tuple[float, ...], list[int]] = {}
@@ -91,5 +95,5 @@ def _call(hook: Any, offspring: Genomes, context: Context, **others: Any) -> Any
     return hook(**{name: arguments[name] for name in inspect.signature(hook).parameters})
 
 
-def _in_order(parts: list[Genomes], groups: list[tuple[Any, Array, Context]]) -> Genomes:
-    return Genomes.concatenate(parts).take(np.concatenate([rows for _, rows, _ in groups]).argsort())
+def _original_order(groups: list[tuple[Any, Array, Context]]) -> Array:
+    return np.concatenate([rows for _, rows, _ in groups]).argsort()

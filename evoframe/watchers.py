@@ -19,7 +19,9 @@ class _Watcher:
         self._function, self.__doc__ = function, function.__doc__
         self.__name__: str = getattr(function, "__name__", type(function).__name__)
         parameters = inspect.signature(function).parameters.values()
-        self._wanted = [each.name for each in parameters if each.default is each.empty]
+        self._wanted = [
+            each.name for each in parameters if each.default is each.empty or each.name in self._ARGUMENTS
+        ]
         if unknown := [name for name in self._wanted if name not in self._ARGUMENTS]:
             raise EvoframeError(
                 f"{self.__name__} takes {unknown[0]!r}, but can only take {', '.join(self._ARGUMENTS)}."
@@ -46,11 +48,16 @@ class _StopRule(_Watcher):
         return verdict if isinstance(verdict, str) else self.__name__ if verdict else None
 
 
+def _own_class(base: type) -> type:
+    """`swap` tells plugins apart by their class."""
+    return type(base.__name__, (base,), {})
+
+
 def observer(function: Callable[..., Any]) -> Any:
     """A plugin that calls `function` after each generation, with any of `population`, `logbook` and `context`."""
-    return _Observer(function)
+    return _own_class(_Observer)(function)
 
 
 def stop_rule(function: Callable[..., Any]) -> Any:
     """As `observer`, but `evolve` ends when the function returns a reason, or True, for which its name stands."""
-    return _StopRule(function)
+    return _own_class(_StopRule)(function)

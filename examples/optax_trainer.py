@@ -24,7 +24,7 @@ def compiled(name: str, learning_rate: float):
     return optimizer.init, jax.jit(step)
 
 
-@ef.trainer
+@ef.trainer(gradients=True)
 def with_optax(child, rng, optimizer="adabelief", learning_rate=0.05, steps=300):
     """Train with the Optax optimiser of this name, on all the training rows at once."""
     (start, step), size = compiled(optimizer, learning_rate), len(child.weights)

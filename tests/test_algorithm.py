@@ -242,3 +242,36 @@ def test_a_refused_link_leaves_the_views_of_a_genome_alive():
         weights[:] = 0
 
     assert {network.n_links for network in drift(bare(zero()), told(), 0).ask()} == {0}
+
+
+@pytest.mark.parametrize("hook", ["count_edits", "structural_edits", "select_parents", "weigh", "speciate"])
+def test_a_hook_cannot_write_to_genomes_that_it_only_gets_to_read(hook):
+    def scribble(genomes):
+        genomes.genes.links["source"] = 10**9
+
+    method = (
+        (lambda offspring: scribble(offspring))
+        if "edits" in hook
+        else lambda population: scribble(population.genomes)
+    )
+    plugin = Returns(hook, None)
+    setattr(plugin, hook, ef.hookimpl(method))
+    with pytest.raises(ValueError, match="read-only"):
+        ef.Evolution(ep.cheat().swap(plugin), endless_xor()).evolve(1)
+
+
+def test_swapping_an_observer_never_drops_others():
+    first, second = (ef.observer(lambda population=None: len(population)) for _ in "ab")
+    with pytest.raises(ef.EvoframeError, match="could replace any of"):
+        ep.neat().add(first).swap(second)
+    assert ef.Evolution(ep.neat().add(first, second), "xor").evolve(0).generations == 0
+
+
+def test_annotations_that_are_text_are_checked_too():
+    @ef.trainer(gradients=True)
+    def later(child, rng, steps: "ef.Count" = 1, other: "Unknown" = None): ...  # noqa: F821
+
+    with pytest.raises(ef.EvoframeError, match="steps must be a whole number"):
+        later(steps=-3)
+    with pytest.raises(ef.EvoframeError, match="later needs gradients"):
+        ef.Evolution(ep.cheat().swap(later()), xor_objective())

@@ -11,6 +11,7 @@ import evoframe as ef
 import evoframe_plugins as ep
 from evoframe import registry
 from evoframe.cli import main
+from evoframe.testing import check_plugin
 
 
 @pytest.fixture(autouse=True)
@@ -128,11 +129,14 @@ def test_a_mistake_gets_one_line_and_leaves_nothing_behind(words, message, capsy
 
 
 def test_plugins_lists_everything_and_survives_a_broken_one(capsys):
-    install("broken", wreck="no_such_module:Trainer")
+    install("broken", wreck="no_such_module:Trainer", number="math:pi", bare="bare_one:fit")
+    Path("bare_one.py").write_text("def fit(child, rng): ...")
     assert main(["plugins"]) == 0
     lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
     assert {"cheat-thesis", "two-spirals", "duel"} <= lines.keys()
     assert "trainer" in lines["sgd"]
+    assert "BROKEN" in lines["number"]
+    assert "@ef.trainer" in lines["bare"]
     assert "no_such_module" in lines["wreck"]
     assert main(["run", "xor", "--quiet"]) == 0
     for words in (["plugins", "wreck"], ["run", "xor", "--swap", "wreck"]):
@@ -144,6 +148,13 @@ def test_plugins_shows_one_in_full(capsys):
     assert main(["plugins", "lbfgs"]) == main(["plugins", "cheat-thesis"]) == 0
     out = capsys.readouterr().out
     assert all(text in out for text in ("trainer stage", "SciPy's L-BFGS-B", "  max_iterations=100", "  size=16"))
+
+
+def test_run_takes_a_stopping_rule_and_a_trait():
+    words = "run spirals --generations 1 --out out --set sgd.stop=evidence --set sgd.learning_rate=Trait(1e-3)"
+    assert main(words.split()) == 0
+    assert logbook_in("out")[0]["SGD.learning_rate"] == "0.001"
+    assert ep.SGD(stop="evidence").stop == ep.Evidence()
 
 
 def test_run_changes_the_algorithm():
@@ -160,10 +171,11 @@ def test_run_changes_the_algorithm():
 
 def test_another_package_registers_a_plugin():
     Path("strangers.py").write_text("import evoframe as ef\n@ef.trainer\ndef idle(child, rng, steps=1): ...")
-    install("strangers", idle="strangers:idle", sgd="strangers:idle")
+    install("strangers", idle="strangers:idle", duel="strangers:idle")
     assert ef.plugin("idle", steps=4).steps == 4
+    check_plugin(ep.AddLink())
     with pytest.raises(ef.EvoframeError, match=r"(evoframe and strangers|strangers and evoframe) both register"):
-        ef.plugin("sgd")
+        ef.plugin("duel")
 
 
 def test_importing_and_help_do_not_load_numba():

@@ -33,6 +33,8 @@ def test_built_in_plugins_keep_the_contracts(name):
         ep.MutateWeights(scale=ef.Trait(1.0)),
         ep.SGD(learning_rate=ef.Trait(0.01), max_epochs=9, stop=ep.Evidence()),
         ep.SGD(max_epochs=9, stop=ep.ValidationPatience(updates=2)),
+        ef.trainer(lambda child, rng: child.weights - 0.01 * child.loss_and_gradient(child.weights)[1])(),
+        ep.SelectParents("selRandom"),
         ef.observer(lambda logbook: None),
         ef.stop_rule(lambda population: False),
     ],
@@ -75,13 +77,29 @@ CALLS, LOCK = [], threading.Lock()
     ("plugin", "message"),
     [
         (plugin_with(mutate=nudge_all), "had no edits"),
-        (plugin_with(count_edits=nudge_parents), "changed the genomes of the population"),
+        (plugin_with(count_edits=nudge_parents), "read-only"),
         (plugin_with(train=seeded_by_share), "how the work is shared out"),
         (plugin_with(train=reshaping), "changed the topology"),
         (plugin_with(speciate=lambda self, population: np.arange(len(population))), "equal genomes"),
         (plugin_with(speciate=lambda self, population: [0]), "Faulty.speciate returned"),
-        (plugin_with(cross_over=lambda self, population: population.genomes), "neither parent"),
+        (
+            plugin_with(cross_over=lambda self, population: population.genomes.take(range(len(population)))),
+            "neither parent",
+        ),
         (plugin_with(check_setup=lambda self: ep.neat(size=0)), "runs on no task"),
+        (
+            plugin_with(
+                select_parents=lambda self, population, count: np.full((count, 2), population.fitness.argmin())
+            ),
+            "maximised",
+        ),
+        (plugin_with(weigh=lambda self, population: -population.merit), "worse"),
+        (
+            plugin_with(plan_replacement=lambda self, population: (population.ranking[-1:], len(population) - 1)),
+            "worse",
+        ),
+        (ef.stop_rule(lambda: CALLS.append(1) or f"after {len(CALLS)}"), "same seed"),
+        (ef.mutation(lambda genome, rng: genome.weights.fill(np.inf), rate=1e-9)(), "infinite"),
         (ep.SelectParents("selWorst"), "worse more often"),
         (ef.trainer(lambda child, rng: child.weights)(), "counted no evaluations"),
         (ef.trainer(lambda child, rng: max(child.weights + np.eye(len(child.weights)), key=child.loss))(), "worse"),
@@ -92,7 +110,5 @@ CALLS, LOCK = [], threading.Lock()
     ],
 )
 def test_a_broken_contract_is_named(plugin, message):
-    if message == "had no edits":
-        type(plugin).rate = 0.5
     with pytest.raises(AssertionError, match=message):
         check_plugin(plugin)

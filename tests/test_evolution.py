@@ -207,7 +207,7 @@ def test_an_observer_can_record_but_not_harm_the_population():
     assert watched(lambda context: context.record.update(mine=7)).logbook.select("mine") == [7, 7]
     with pytest.raises(ValueError, match="read-only"):
         watched(lambda population: population.fitness.sort())
-    with pytest.raises(ef.EvoframeError, match="<lambda> changed the population"):
+    with pytest.raises(ValueError, match="read-only"):
         watched(lambda population: population.genomes.genes.links["target"].fill(10**8))
 
 
@@ -225,3 +225,15 @@ def test_a_wrapper_has_its_own_state_and_randomness():
     first, second = (ef.Evolution(each, endless_xor(), seed=0).evolve(3) for each in (plain, plain.add(Wrapper())))
     assert first.logbook.select("mean") == second.logbook.select("mean")
     assert second.logbook.select("calls") == [1, 3, 5, 7]
+
+
+def test_any_deap_statistics_join_the_logbook():
+    statistics = tools.MultiStatistics(
+        fitness=tools.Statistics(lambda each: each.fitness.values),
+        links=tools.Statistics(lambda each: each.network.n_links),
+    )
+    statistics.register("max", np.max)
+    run = ef.Evolution(ep.neat().add(ep.RecordStatistics(statistics)), endless_xor(), seed=0)
+    last = run.evolve(5).logbook[-1]
+    assert last["fitness.max"] == run.population.fitness.max()
+    assert 2 < last["links.max"] <= run.population.genomes.n_links.max()

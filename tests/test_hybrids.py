@@ -51,6 +51,7 @@ CHOICES = {
         [ep.GeneticTrainer(size=2, generations=1), ep.Baldwinian()],
         [ep.CMA(generations=1)],
     ],
+    "observer": [[], [ep.RecordStatistics()]],
     "merit": [[], [ep.SizeCost()]],
     "speciation": [[], [ep.ThresholdSpeciation(1)], [ep.ThresholdSpeciation(target=2)], [ep.KMeansSpeciation(3)]],
 }

@@ -107,6 +107,7 @@ SELECTORS = [
     (tools.selSPEA2, {}),
     (tools.selTournamentDCD, {}),
     (tools.selLexicase, {}),
+    (lambda individuals, k: tools.selRoulette(individuals, k), {"shares": True}),
     (tools.selEpsilonLexicase, {"epsilon": 3}),
     (tools.selAutomaticEpsilonLexicase, {}),
     (functools.partial(tools.selRoulette), {}),

@@ -105,6 +105,7 @@ def test_sgd_refuses_what_it_cannot_train_with_a_way_out():
     ("function", "message"),
     [
         (lambda child, rng: None, r"<lambda> must return the child's \d+ weights, not None"),
+        (lambda child, rng: (child.weights, 0.5), "What <lambda> returns must be"),
         (lambda child, rng: child.weights[1:], "not the shape"),
         (lambda child, rng: child.weights * np.nan, r"<lambda>.train returned a genome that .* NaN"),
         (lambda child, rng: child.loss([1.0]), r"has \d+ weights, but got an array of shape \(1,\)"),

@@ -53,7 +53,8 @@ def test_a_bad_learning_rate_repairs_itself():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: bare(ep.SizeCost(ef.Trait(0.1))), "only trainers and mutations"),
+        (lambda: ep.SizeCost(ef.Trait(0.1)), "only for trainers and mutations"),
+        (lambda: ep.TwoWindows(ef.Trait(0.1)), "only for trainers and mutations"),
         (lambda: ep.AddNode(rate=ef.Trait(2)), "AddNode's rate must be"),
         (lambda: ep.SGD(optimizer=ef.Trait(2)), "SGD's optimizer must be"),
         (lambda: ef.Trait(0), "initial must be a number above 0"),
@@ -77,3 +78,25 @@ def test_trained_weights_are_inherited_unless_baldwinian(baldwinian, noisy):
     assert result.network.predict(XOR_ROWS).round().ravel().tolist() == XOR_LABELS.tolist()
     assert [xor_score(each.network) for each in run.population.individuals()] == run.population.fitness.tolist()
     assert all(xor_score(network) == fitness for network, fitness in result.front)
+
+
+@ef.settings
+class Forgetful:
+    value: float = 1.0
+    rows_lost: int = 0
+
+    @ef.hookimpl
+    def train(self, offspring):
+        trained = offspring.take(range(self.rows_lost, len(offspring)))
+        trained.genes.links["weight"] = self.value
+        return ef.Trained(trained, 1, inherited=offspring)
+
+
+def test_a_trait_changes_nothing_in_a_trainers_contract():
+    run = ef.Evolution(bare(Forgetful(ef.Trait(8.0))), endless_xor(), seed=0)
+    run.evolve(1)
+    genomes, trained, traits = run.population.members
+    assert (trained.genes.links["weight"][2::2] == traits["Forgetful.value"][1:]).all()
+    assert abs(genomes.genes.links["weight"]).max() < 4
+    with pytest.raises(ef.EvoframeError, match=r"Forgetful\.train returned"):
+        ef.Evolution(bare(Forgetful(ef.Trait(8.0), rows_lost=1)), endless_xor()).evolve(1)

@@ -1,11 +1,13 @@
 """What the loop and the plugins need from any task."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from evoframe.coding import Coding
+from evoframe.errors import NoGradients
 from evoframe.genomes import Genomes
 from evoframe.kernels import Array, Program, Programs
 from evoframe.kernels.programs import with_weights
@@ -56,6 +58,18 @@ class Task(ABC):
     def loss(self, program: Program, n_slots: int, seed: int) -> float:
         """As `losses`, of one program."""
         return float(self.losses(with_weights(program, n_slots, program.weights[np.newaxis]), seed)[0])
+
+    def require_gradients(self, trainer: object, plugins: Iterable[object]) -> None:
+        """Refuse, with a way out, unless this trainer can get gradients here among these plugins."""
+        name, way_out = type(trainer).__name__, "Swap in a gradient-free trainer: cma, genetic."
+        if self.kind != "data":
+            raise NoGradients(f"{name} needs gradients, and the task {self.name} gives only rewards. {way_out}")
+        for plugin in plugins:
+            if getattr(plugin, "recurrent", False):
+                raise NoGradients(
+                    f"{name} cannot train the recurrent links of {type(plugin).__name__}. {way_out} "
+                    "Or set recurrent=False."
+                )
 
     def activity(self, genomes: Genomes) -> tuple[Array, Array]:
         """The mean and the deviation of each node gene's value: 0 and 1, where the task cannot tell."""

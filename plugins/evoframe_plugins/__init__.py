@@ -15,6 +15,7 @@ from evoframe_plugins.replacement import Duel, KeepChampions, KeepElite
 from evoframe_plugins.selectors import ParetoSurvivors, SelectParents, SelectSurvivors
 from evoframe_plugins.sets import cheat, cheat_thesis, controlled_neat, neat, neat_2002
 from evoframe_plugins.speciation import ThresholdSpeciation
+from evoframe_plugins.statistics import RecordStatistics
 from evoframe_plugins.trainers.baldwinian import Baldwinian
 from evoframe_plugins.trainers.cma import CMA
 from evoframe_plugins.trainers.genetic import GeneticTrainer
@@ -48,6 +49,7 @@ __all__ = [
     "PhasedGrowth",
     "PruneLinks",
     "PruneNodes",
+    "RecordStatistics",
     "RemoveLink",
     "RemoveNode",
     "SelectParents",

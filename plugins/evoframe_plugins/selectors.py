@@ -35,11 +35,12 @@ class _MeritAndSize(base.Fitness):  # type: ignore[misc]
 @dataclass(frozen=True, init=False)
 class _DeapSelection:
     selector: Selector
+    shares: bool
     options: dict[str, Any]
 
-    def __init__(self, selector: Selector | str = tools.selBest, **options: Any) -> None:
+    def __init__(self, selector: Selector | str = tools.selBest, *, shares: bool = False, **options: Any) -> None:
         function: Any = getattr(tools, selector, selector) if isinstance(selector, str) else selector
-        vars(self).update(selector=function, options=options)
+        vars(self).update(selector=function, shares=shares, options=options)
         try:
             inspect.signature(function).bind([], 0, **self._options)
         except TypeError as error:
@@ -60,9 +61,8 @@ class _DeapSelection:
     def _groups(self, population: ef.Population, places: int) -> list[tuple[list[ef.Individual], int]]:
         """Each species' individuals, and its part of the places."""
         # Ranks also stand in for scores on which a selector's arithmetic would fail.
-        individuals = population.individuals(
-            shares=self._is_one_of(_PROPORTIONAL) or abs(population.merit).max() > 1e150
-        )
+        shares = self.shares or self._is_one_of(_PROPORTIONAL) or abs(population.merit).max() > 1e150
+        individuals = population.individuals(scores="shares" if shares else "merit")
         if self._is_one_of(_ON_SEVERAL_OBJECTIVES):
             # Ranks keep crowding distances finite, and free of the scale of the scores.
             ranks, genomes = np.sort(population.merit).searchsorted(population.merit), population.genomes
@@ -87,7 +87,8 @@ class SelectParents(_DeapSelection):
     """Choose parents within each species with `selector(individuals, k, **options)`, as in `deap.tools`.
 
     A selector that picks nobody twice, such as `selBest`, chooses the better half, from which pairs are drawn.
-    DEAP's selectors for several objectives get two: merit, and smallness.
+    DEAP's selectors for several objectives get two: merit, and smallness. Those that select in proportion to the
+    score get `Population.shares`, which are positive and maximised; for one of your own, pass `shares=True`.
     """
 
     @ef.hookimpl
@@ -106,7 +107,7 @@ class SelectParents(_DeapSelection):
 class SelectSurvivors(_DeapSelection, KeepAll):
     """Halve parents and children together, within each species, with `selector(individuals, k, **options)`.
 
-    DEAP's selectors for several objectives get two: merit, and smallness.
+    Selectors get their scores as in `SelectParents`.
     """
 
     @ef.hookimpl

@@ -57,7 +57,12 @@ class ThresholdSpeciation:
         sorting = _Sorting(np.empty(len(genomes), np.int64), *np.zeros((3, room), np.int64))
         metric = Metric(self.excess, self.disjoint, self.weight, self.normalize)
         count = _sort(
-            genomes.genes, state["representatives"].genes, metric, state["threshold"], context.seed, sorting
+            genomes.genes,
+            state["representatives"].read_only().genes,
+            metric,
+            state["threshold"],
+            context.seed,
+            sorting,
         )
 
         labels = np.concatenate([state["labels"], np.arange(state["unused"], state["unused"] + count - n_old)])

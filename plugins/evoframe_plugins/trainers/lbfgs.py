@@ -5,7 +5,6 @@ import numpy as np
 import evoframe as ef
 from evoframe.kernels import Array
 from evoframe_plugins.choices import NonNegative
-from evoframe_plugins.trainers.gradients import require_gradients
 
 
 @ef.settings
@@ -19,10 +18,7 @@ class LBFGS(ef.ChildTrainer):
     max_iterations: ef.Count = 100
     tolerance: NonNegative = 1e-7
     bound: ef.Positive = 30.0
-
-    @ef.hookimpl
-    def check_setup(self, algorithm: ef.Algorithm, task: ef.Task) -> None:
-        require_gradients(self, algorithm, task)
+    gradients = True
 
     def fit(self, child: ef.Child, rng: np.random.Generator) -> Array:
         from scipy.optimize import Bounds, minimize  # Slow to import.

@@ -7,10 +7,10 @@ import evoframe as ef
 from evoframe.kernels import WIDTH, Array, decode, write_back
 from evoframe_plugins.choices import NonNegative
 from evoframe_plugins.trainers.descent import Descent, descend, new_workspace
-from evoframe_plugins.trainers.gradients import require_gradients
 from evoframe_plugins.trainers.stopping import Evidence, StoppingRule, TwoWindows, ValidationPatience, compile_rule
 
 _Range: TypeAlias = tuple[ef.Positive, ef.Positive]
+_NAMED_RULES = {"two-windows": TwoWindows, "validation-patience": ValidationPatience, "evidence": Evidence}
 
 
 @ef.settings
@@ -19,7 +19,8 @@ class SGD:
 
     Gradients are means over a batch. `learning_rate` is 0.1 for momentum and 0.02 for Adam, unless given.
     Training ends after `max_epochs` or `max_updates`, or by the rule `stop`: `TwoWindows`, `ValidationPatience`,
-    `Evidence`, None for no early stop, or a function of the epochs' training errors that returns True to stop.
+    `Evidence`, the name of one in lower case with hyphens, None for no early stop, or a function of the epochs'
+    training errors that returns True to stop.
     The last `cooldown` of a child's updates lower the learning rate to zero, which settles the noise of the
     batches. They come after the stopping rule is met, and within the limits.
 
@@ -34,15 +35,20 @@ class SGD:
     batch_size: ef.Count = 32
     max_epochs: ef.Count = 1000
     max_updates: ef.Count | None = None
-    stop: StoppingRule = TwoWindows()
+    stop: StoppingRule | Literal["two-windows", "validation-patience", "evidence"] = TwoWindows()
     bound: ef.Positive = 30.0
     l1: NonNegative | _Range = 0.0
     l2: NonNegative | _Range = 0.0
     cooldown: Annotated[float, ef.Between(0, 0.9)] = 0.0
 
+    def __post_init__(self) -> None:
+        if isinstance(self.stop, str):
+            object.__setattr__(self, "stop", _NAMED_RULES[self.stop]())
+
     @ef.hookimpl
     def check_setup(self, algorithm: ef.Algorithm, task: ef.Task) -> None:
-        n_rows = len(require_gradients(self, algorithm, task).training.rows)
+        task.require_gradients(self, algorithm)
+        n_rows = len(cast(ef.DataTask, task).training.rows)
         if isinstance(self.stop, ValidationPatience) and not task.holds_out:
             raise ef.EvoframeError(
                 f"SGD's ValidationPatience needs held-out rows, and the task {task.name} has none. "
@@ -62,7 +68,10 @@ class SGD:
         adam, epoch = self.optimizer == "adam", math.ceil(n_rows / self.batch_size)
         settings = self.learning_rate or (0.02 if adam else 0.1), self.l1, self.l2
         rate, l1, l2 = (each if isinstance(each, tuple) else (each, each) for each in settings)
-        updates, rule = min(self.max_epochs * epoch, self.max_updates or 2**62), compile_rule(self.stop, epoch)
+        updates, rule = (
+            min(self.max_epochs * epoch, self.max_updates or 2**62),
+            compile_rule(cast(StoppingRule, self.stop), epoch),
+        )
         return Descent(adam, rate, self.momentum, self.bound, self.batch_size, updates, l1, l2, self.cooldown, rule)
 
     def _train_share(self, task: ef.Task, genomes: ef.Genomes, seeds: Array) -> ef.Trained:
