@@ -53,7 +53,9 @@ class PruneLinks:
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
         activity, out = _Activity(*context.task.activity(offspring)), offspring.room_to_grow()
         _prune_links(offspring.genes, edits, activity, self.fraction, self.candidates, context.seed, out)
-        return ef.Genomes(out)
+        tidied = offspring.room_to_grow()
+        _remove_idle_nodes(out, edits, np.empty(len(out.nodes), np.bool_), tidied)
+        return ef.Genomes(tidied)
 
 
 @ef.settings
@@ -93,17 +95,28 @@ def _absorb(nodes: Array, links: Array, position: int, activity: _Activity) -> N
 
 
 @inline
-def _remove_idle_nodes(genes: Genes, row: int) -> None:
-    """Remove hidden nodes without an enabled link to another node, until there are none."""
-    node = len(nodes_of(genes, row)) - 1
-    while node >= genes.n_inputs + genes.n_outputs:
-        feeds = False
-        for link in links_of(genes, row):
-            feeds |= link.enabled & (link.source == node) & (link.target != node)
-        if not feeds and has_link_apart_from(links_of(genes, row), node):
-            remove_node(genes, row, node)
-            node = len(nodes_of(genes, row))
-        node -= 1
+def _idle_node(genes: Genes, row: int, feeds: Array) -> int:
+    """The last hidden node that has no enabled link to another and can be spared, or -1."""
+    n_nodes, links = len(nodes_of(genes, row)), links_of(genes, row)
+    for node in range(n_nodes):
+        feeds[node] = False
+    for link in links:
+        feeds[link.source] |= link.enabled & (link.target != link.source)
+    for node in range(n_nodes - 1, genes.n_inputs + genes.n_outputs - 1, -1):
+        if not feeds[node] and has_link_apart_from(links, node):
+            return node
+    return -1
+
+
+@kernel
+def _remove_idle_nodes(genes: Genes, edits: Array, feeds: Array, out: Genes) -> None:
+    for row in range(len(edits)):
+        copy_genome(genes, row, out, row)
+        while edits[row] > 0:
+            node = _idle_node(out, row, feeds)
+            if node < 0:
+                break
+            remove_node(out, row, node)
 
 
 @inline
@@ -135,9 +148,7 @@ def _prune_links(
             count = min(1 + int(uniform(stream) * max(fraction * n_enabled - 1, 0)), n_enabled - 1)
             for _ in range(count):
                 _prune_link(nodes, links, _activity_of(activity, genes, row), candidates, stream)
-        if edits[row]:
-            sweep_links(out, row)
-            _remove_idle_nodes(out, row)
+        sweep_links(out, row)
 
 
 @inline
