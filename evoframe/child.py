@@ -1,6 +1,7 @@
 """One child, as a trainer sees it: a flat vector of weights, and their loss."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from numpy.typing import ArrayLike
 from evoframe.errors import EvoframeError, NoGradients
 from evoframe.kernels import Array, Program, new_batch, new_tape
 from evoframe.kernels.backward import loss_and_gradient
-from evoframe.kernels.compiler import bind
 from evoframe.kernels.losses import program_loss
 from evoframe.kernels.programs import with_weights
 from evoframe.tasks.base import Task
@@ -47,7 +47,9 @@ class Child:
             loss = self._task.loss(program, self._n_slots, self._seed)
         else:
             if self._loss is None:
-                self._loss = bind(program_loss, self._program, self._table, new_batch(self._table, self._n_slots))
+                self._loss = partial(
+                    program_loss, self._program, self._table, new_batch(self._table, self._n_slots)
+                )
             loss = self._loss()
         return loss if loss == loss else np.inf
 
@@ -58,8 +60,8 @@ class Child:
         self._try(np.asarray(weights))
         if self._descent is None:
             batch, tape = new_batch(self._table, self._n_slots), new_tape(len(self._trial), self._n_slots)
-            compute = bind(loss_and_gradient, self._program, self._table, batch, tape)
-            self._descent = compute, tape.gradient.reshape(-1)[: len(self._trial)]
+            bound = partial(loss_and_gradient, self._program, self._table, batch, tape)
+            self._descent = bound, tape.gradient.reshape(-1)[: len(self._trial)]
         compute, gradient = self._descent
         return compute(), gradient.astype(np.float64)
 

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evoframe.errors import EvoframeError
 from evoframe.kernels import LINK, NODE, Array, Genes
 from evoframe.kernels.genes import copy_genomes, count_enabled_links, count_genes
+from evoframe.kernels.validation import GENE_ARRAYS, has_gene_arrays
 
 
 class Genomes:
@@ -16,9 +18,18 @@ class Genomes:
     __slots__ = ("genes",)
 
     def __init__(self, genes: Genes) -> None:
+        if not has_gene_arrays(genes):
+            raise EvoframeError(f"Genomes must be held in {GENE_ARRAYS}.")
         nodes, links, node_start, link_start, n_inputs, n_outputs = genes
         nodes, links = nodes[: node_start[-1]], links[: link_start[-1]]  # Drops room that went unused.
         self.genes = Genes(nodes, links, node_start, link_start, int(n_inputs), int(n_outputs))
+
+    @staticmethod
+    def _exactly(genes: Genes) -> "Genomes":
+        """From arrays that were made here, and have no room to spare."""
+        genomes = Genomes.__new__(Genomes)
+        genomes.genes = genes
+        return genomes
 
     def __len__(self) -> int:
         return len(self.genes.node_start) - 1
@@ -44,8 +55,9 @@ class Genomes:
 
     def blank(self, size: int, n_nodes: Any, n_links: Any) -> Genes:
         """Room into which a kernel writes `size` genomes, in order, with up to this many genes in all."""
-        starts = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64)
-        return Genes(np.empty(n_nodes, NODE), np.empty(n_links, LINK), *starts, *self.genes[-2:])
+        node_start, link_start = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64)
+        nodes, links, genes = np.empty(n_nodes, NODE), np.empty(n_links, LINK), self.genes
+        return Genes(nodes, links, node_start, link_start, genes.n_inputs, genes.n_outputs)
 
     def room_to_grow(self, n_nodes: Any = 0, n_links: Any = 0) -> Genes:
         """Room for a copy of these genomes with this many more genes in all."""
@@ -56,7 +68,7 @@ class Genomes:
         views = [array.view() for array in self.genes[:4]]
         for view in views:
             view.setflags(write=False)
-        return Genomes(Genes._make([*views, *self.genes[4:]]))
+        return Genomes._exactly(Genes._make([*views, *self.genes[4:]]))
 
     def count_genes(self, rows: Array) -> tuple[int, int]:
         """The node genes and the link genes of these rows together."""
@@ -67,7 +79,7 @@ class Genomes:
         rows = _as_rows(rows)
         out = self.blank(len(rows), *count_genes(self.genes, rows))
         copy_genomes(self.genes, rows, out, 0)
-        return Genomes(out)
+        return Genomes._exactly(out)
 
     @staticmethod
     def concatenate(parts: Sequence["Genomes"]) -> "Genomes":
@@ -79,8 +91,8 @@ class Genomes:
         for part in parts:
             copy_genomes(part.genes, np.arange(len(part)), out, first_row)
             first_row += len(part)
-        return Genomes(out)
+        return Genomes._exactly(out)
 
 
 def _as_rows(rows: ArrayLike) -> Array:
-    return np.array(rows, np.int64, order="C").reshape(-1)
+    return np.asarray(rows, np.int64).ravel()

@@ -27,7 +27,9 @@ class Inspector:
             raise self.fault(f"{returned!r}, not Genomes with {count} rows")
         if returned.genes[-2:] != (self._task.n_inputs, self._task.n_outputs):
             raise self.fault("genomes whose numbers of inputs and outputs are not the task's")
-        if not returned.genes.nodes.flags.writeable:  # As a population's are. Later stages edit in place.
+        if not (
+            returned.genes.nodes.flags.writeable and returned.genes.links.flags.writeable
+        ):  # As a population's are. Later stages edit in place.
             returned = Genomes(Genes._make([*map(np.array, returned.genes[:4]), *returned.genes[4:]]))
         if fault := find_fault(returned.genes):
             raise self.fault(f"a genome that {fault}")
@@ -63,6 +65,6 @@ class Inspector:
             wanted = "a flat array of integers" if shape is None else f"integers of shape {shape}"
             raise self.fault(f"{array.dtype} of shape {array.shape}, not {wanted}")
         array = array.astype(np.int64, order="C")
-        if array.size and (array - lowest).view(np.uint64).max() >= below - lowest:
+        if array.size and not lowest <= array.item(array.argmin()) <= array.item(array.argmax()) < below:
             raise self.fault(f"numbers from {array.min()} to {array.max()}, not from {lowest} to {below - 1}")
         return array

@@ -117,7 +117,7 @@ class Network:
         if observation.shape != (coding.n_inputs,):
             raise self._wrong_shape(observation)
         out = np.empty(len(coding.scaling) - coding.n_inputs)
-        if not answer_step(*self._program, coding.scaling, coding.softmax, state, observation, out):
+        if not answer_step(self._program, coding.scaling, coding.softmax, state, observation, out):
             raise _not_finite()
         return out
 

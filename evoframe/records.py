@@ -83,7 +83,7 @@ class Records:
     def admit(self, candidates: Population, solved: Array) -> None:
         """Look for the best among kept parents and children. `solved` is true for the last rows that solve."""
         hall, merit = self.hall_of_fame, candidates.merit
-        if merit.max() == -math.inf:
+        if merit[merit.argmax()] == -math.inf:
             raise EvoframeError("Every score of this generation is NaN, so there is nothing to select on.")
         if candidates.task.noisy:
             hall.clear()  # The best score ever seen would be the luckiest.

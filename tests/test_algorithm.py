@@ -275,3 +275,10 @@ def test_annotations_that_are_text_are_checked_too():
         later(steps=-3)
     with pytest.raises(ef.EvoframeError, match="later needs gradients"):
         ef.Evolution(ep.cheat().swap(later()), xor_objective())
+
+
+def test_genomes_refuse_arrays_that_kernels_would_misread():
+    genes = drift(bare(), told(), 0).population.genomes.genes
+    for wrong in ({"links": genes.links[::-1]}, {"nodes": genes.links}, {"node_start": genes.node_start * 1.0}):
+        with pytest.raises(ef.EvoframeError, match="flat, contiguous arrays"):
+            ef.Genomes(genes._replace(**wrong))

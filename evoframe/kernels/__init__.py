@@ -2,7 +2,7 @@
 
 from evoframe.kernels.activations import ACTIVATIONS
 from evoframe.kernels.backward import Tape, add_gradient, new_tape, prepare_tape
-from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.compiler import Array, fixed_kernel, inline, kernel
 from evoframe.kernels.editing import (
     NodeKind,
     append_link,
@@ -70,6 +70,7 @@ __all__ = [
     "decode",
     "draw",
     "find_link",
+    "fixed_kernel",
     "if_less",
     "inline",
     "item",

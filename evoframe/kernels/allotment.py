@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.streams import Stream, new_stream, restart, uniform
 
 
@@ -41,7 +41,7 @@ def _top_up(rates: Array, effects: Array, wanted: int, stream: Stream, counts: A
                 made += 1
 
 
-@kernel
+@fixed_kernel
 def allot_edits(rates: Rates, edits: Array, growth: Array, seed: int, out: Array) -> None:
     """Fill `out`, zeros of shape (mutations, children). `edits` and `growth` are empty if nobody sets them.
 

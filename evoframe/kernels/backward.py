@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoframe.kernels.activations import pull_back
-from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.forward import weighted_sum
 from evoframe.kernels.lanes import WIDTH, Lanes, add_totals, lane_buffer, load, store, total, zeros_like
 from evoframe.kernels.losses import Batch, Table, batch_loss, output_slots, used
@@ -145,7 +145,7 @@ def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape
     return loss
 
 
-@kernel
+@fixed_kernel
 def loss_and_gradient(program: Program, table: Table, batch: Batch, tape: Tape) -> float:
     """The mean loss over the table's rows. Its gradient is left on the tape."""
     prepare_tape(program, table, tape)

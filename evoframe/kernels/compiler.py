@@ -1,14 +1,14 @@
-"""The two decorators through which all compiled code goes."""
+"""The decorators through which all compiled code goes."""
 
 import hashlib
 import re
 import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from numba import extending, njit
+from numba import config, extending, njit, typeof
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -43,16 +43,34 @@ def kernel(function: _Function) -> _Function:
     return dispatcher
 
 
+def fixed_kernel(function: _Function) -> _Function:
+    """As `kernel`, but compiled for the types of its first call, which are never looked at again.
+
+    Working them out costs more than a small population takes. Callers must always pass arrays of the same dtype,
+    dimensions and layout. With NUMBA_BOUNDSCHECK=1, every call is held to that.
+    """
+    dispatcher: Any = kernel(function)
+    entry_point, seen = None, set[str]()
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry_point
+        entry_point = entry_point or dispatcher.compile(tuple(map(typeof, arguments)))
+        return entry_point(*arguments)
+
+    @wraps(function)
+    def checked_call(*arguments: Any) -> Any:
+        seen.add(", ".join(typeof(argument).name for argument in arguments).replace("readonly ", ""))
+        if len(seen) > 1:
+            raise TypeError(f"{function.__name__} was called with different types: {seen}")
+        return dispatcher(*arguments)
+
+    return checked_call if config.BOUNDSCHECK else call  # type: ignore[return-value]
+
+
 def inline(function: _Function) -> _Function:
     """Make a function callable from kernels, into which it is inlined."""
     return extending.register_jitable(forceinline=True, **_OPTIONS)(function)
-
-
-def bind(compiled: Any, *arguments: Any) -> Callable[[], Any]:
-    """A kernel with its arguments fixed, which saves numba working out their types at each call."""
-    if len(compiled.overloads) != 1:  # Not loaded yet, or it has more than the one signature that it should.
-        return partial(compiled, *arguments)
-    return partial(next(iter(compiled.overloads.values())).entry_point, *arguments)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:

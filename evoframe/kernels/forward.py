@@ -3,7 +3,7 @@
 import math
 
 from evoframe.kernels.activations import activate, exp, softplus
-from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.lanes import WIDTH, Lanes, load, maximum, minimum, store, zeros_like
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program, Programs, program_at
@@ -64,7 +64,7 @@ def _write_outputs(values: Array, width: int, lane: int, scaling: Array, out: Ar
         put(out, column - n_inputs, value * scaling[column, 1] + scaling[column, 0])
 
 
-@kernel
+@fixed_kernel
 def answer_rows(
     programs: Programs, scaling: Array, use_softmax: bool, rows: Array, buffer: Array, out: Array
 ) -> bool:
@@ -89,25 +89,20 @@ def answer_rows(
     return True
 
 
-@kernel
+@fixed_kernel
 def answer_step(
-    units: Array,
-    sources: Array,
-    weights: Array,
+    program: Program,
     scaling: Array,
     use_softmax: bool,
     state: Array,
     observation: Array,
     out: Array,
 ) -> bool:
-    """Fill `out` for one observation, and advance `state`, a flat array of three times `n_slots`.
-
-    It takes the program's arrays one by one, because a tuple would double the cost of the call.
-    """
+    """Fill `out` for one observation, and advance `state`, a flat array of three times `n_slots`."""
     n_slots, first_hidden = len(state) // 3, 1 + len(scaling)
     if not _read_inputs(observation, scaling, state, 1, 0):
         return False
-    forward(Program(units, sources, weights), state, part(state, 2 * n_slots, len(state)), first_hidden)
+    forward(program, state, part(state, 2 * n_slots, len(state)), first_hidden)
     if use_softmax:
         softmax(state, 1 + len(observation), first_hidden)
     _write_outputs(state, 1, 0, scaling, out)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from evoframe.kernels.compiler import Array, inline, intrinsic, kernel
+from evoframe.kernels.compiler import Array, fixed_kernel, inline, intrinsic
 from evoframe.kernels.memory import view
 
 NODE = np.dtype([("id", "i8"), ("layer", "i4"), ("bias", "f4"), ("gain", "f4"), ("activation", "i4")], True)
@@ -88,13 +88,13 @@ def copy_genome(genes: Genes, row: int, out: Genes, out_row: int) -> None:
         out_links[position] = links[position]
 
 
-@kernel
+@fixed_kernel
 def copy_genomes(genes: Genes, rows: Array, out: Genes, first_row: int) -> None:
     for index in range(len(rows)):
         copy_genome(genes, rows[index], out, first_row + index)
 
 
-@kernel
+@fixed_kernel
 def count_genes(genes: Genes, rows: Array) -> tuple[int, int]:
     """The number of nodes and of links in these rows together."""
     n_nodes = n_links = 0
@@ -114,7 +114,7 @@ def count_enabled(links: Array) -> int:
     return count
 
 
-@kernel
+@fixed_kernel
 def count_enabled_links(genes: Genes, out: Array) -> None:
     for row in range(len(out)):
         out[row] = count_enabled(links_of(genes, row))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoframe.kernels.activations import softplus
-from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.forward import forward, softmax
 from evoframe.kernels.lanes import (
     WIDTH,
@@ -128,10 +128,10 @@ def mean_loss(program: Program, table: Table, batch: Batch) -> float:
     return loss / n_rows
 
 
-program_loss = kernel(mean_loss)
+program_loss = fixed_kernel(mean_loss)
 
 
-@kernel
+@fixed_kernel
 def _mean_losses(programs: Programs, table: Table, batch: Batch, losses: Array, worst: Array) -> None:
     first_output, first_hidden = output_slots(table)
     n_rows = len(table.rows)

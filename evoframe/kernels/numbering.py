@@ -6,7 +6,7 @@ that outlives a generation is one counter.
 
 import numpy as np
 
-from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.editing import sort_links
 from evoframe.kernels.genes import NEW, Genes, links_of, nodes_of
 from evoframe.kernels.streams import scramble
@@ -21,7 +21,7 @@ def number_new_genes(genes: Genes, unused: int) -> int:
     return _number(genes, np.zeros(2 << n_new.bit_length(), _ENTRY), max(unused, highest + 1))
 
 
-@kernel
+@fixed_kernel
 def _survey(genes: Genes) -> tuple[int, int]:
     n_new = highest = 0
     for node in genes.nodes:
@@ -46,7 +46,7 @@ def _number_of(table: Array, first: int, second: int, unused: int) -> int:
         index += 1
 
 
-@kernel
+@fixed_kernel
 def _number(genes: Genes, table: Array, unused: int) -> int:
     for row in range(len(genes.node_start) - 1):
         nodes, links = nodes_of(genes, row), links_of(genes, row)

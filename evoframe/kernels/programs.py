@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoframe.kernels.compiler import Array, inline, kernel
+from evoframe.kernels.compiler import Array, fixed_kernel, inline, kernel
 from evoframe.kernels.genes import Genes, links_of, nodes_of
 from evoframe.kernels.memory import part
 
@@ -99,7 +99,7 @@ def write_back(weights: Array, origins: Array, genes: Genes) -> None:
             genes.nodes[~origins[term]].bias = weights[term]
 
 
-@kernel
+@fixed_kernel
 def _largest(genes: Genes) -> tuple[int, int]:
     most_nodes = most_links = 0
     for row in range(len(genes.node_start) - 1):
@@ -150,7 +150,7 @@ def _order_nodes(links: Array, n_inputs: int, n_outputs: int, walk: _Walk) -> in
     return count
 
 
-@kernel
+@fixed_kernel
 def _decode(genes: Genes, keep_zeros: bool, scratch: Array, out: Programs, origins: Array) -> tuple[int, int]:
     walk = _Walk(scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5])
     n_units = term = 0

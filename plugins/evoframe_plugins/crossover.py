@@ -11,8 +11,8 @@ from evoframe.kernels import (
     Stream,
     connect,
     copy_genome,
+    fixed_kernel,
     inline,
-    kernel,
     links_of,
     new_stream,
     nodes_of,
@@ -126,7 +126,7 @@ def _unite(genes: Genes, first: int, second: int, out: Genes, child: int, moved:
     sort_links(links_of(out, child))
 
 
-@kernel
+@fixed_kernel
 def _cross(parents: _Parents, mix: float, keep_disabled: float, seed: int, moved: Array, out: Genes) -> None:
     genes, stream = parents.genes, new_stream()
     for child in range(len(parents.rows)):

@@ -7,7 +7,7 @@ import numpy as np
 from deap import tools
 
 import evoframe as ef
-from evoframe.kernels import Array, Stream, below, inline, kernel, new_stream, restart, uniform
+from evoframe.kernels import Array, Stream, below, fixed_kernel, inline, new_stream, restart, uniform
 from evoframe_plugins.choices import Fraction
 from evoframe_plugins.quotas import apportion, species_quotas
 
@@ -87,7 +87,7 @@ def _breeder(rows: Array, start: Array, species: int, fraction: float, stream: S
     return rows[start[species] + below(stream, n_breeders)]
 
 
-@kernel
+@fixed_kernel
 def _pair(rows: Array, start: Array, quotas: Array, mating: _Mating, seed: int, pairs: Array) -> None:
     stream, child = new_stream(), 0
     for species in range(len(quotas)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 import evoframe as ef
-from evoframe.kernels import Array, kernel
+from evoframe.kernels import Array, fixed_kernel
 
 
 def apportion(population: ef.Population, weights: Array, places: int) -> Array:
@@ -21,7 +21,7 @@ def species_quotas(population: ef.Population, places: int) -> list[tuple[Array, 
     return [(rows, quota) for rows, quota in zip(species.split(), quotas, strict=True) if quota]
 
 
-@kernel
+@fixed_kernel
 def _apportion(weights: Array, order: Array, places: int, quotas: Array) -> None:
     total = so_far = 0.0
     given = 0

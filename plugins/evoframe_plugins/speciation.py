@@ -6,7 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 import evoframe as ef
-from evoframe.kernels import Array, Genes, below, inline, kernel, links_of, new_stream, nodes_of, restart
+from evoframe.kernels import (
+    Array,
+    Genes,
+    below,
+    fixed_kernel,
+    inline,
+    links_of,
+    new_stream,
+    nodes_of,
+    restart,
+)
 from evoframe_plugins.choices import NonNegative
 
 _STEERING = 1.1
@@ -104,7 +114,7 @@ def distance(genes: Genes, row: int, others: Genes, other_row: int, metric: Metr
     return structural + metric.weight * difference / matching
 
 
-@kernel
+@fixed_kernel
 def _sort(genes: Genes, old: Genes, metric: Metric, threshold: float, seed: int, out: _Sorting) -> int:
     """Fill `out`, and return the number of species: the old ones, empty or not, and then the new."""
     stream = new_stream()

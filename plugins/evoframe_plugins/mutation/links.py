@@ -14,8 +14,8 @@ from evoframe.kernels import (
     count_enabled,
     draw,
     find_link,
+    fixed_kernel,
     inline,
-    kernel,
     links_of,
     new_stream,
     nodes_of,
@@ -109,7 +109,7 @@ def _add_link(genes: Genes, row: int, linking: _Linking, stream: Stream) -> None
             return
 
 
-@kernel
+@fixed_kernel
 def _add_links(genes: Genes, edits: Array, linking: _Linking, seed: int, out: Genes) -> None:
     stream = new_stream()
     for row in range(len(edits)):
@@ -119,7 +119,7 @@ def _add_links(genes: Genes, edits: Array, linking: _Linking, seed: int, out: Ge
             _add_link(out, row, linking, stream)
 
 
-@kernel
+@fixed_kernel
 def _remove_links(genes: Genes, edits: Array, seed: int, out: Genes) -> None:
     stream = new_stream()
     for row in range(len(edits)):

@@ -15,8 +15,8 @@ from evoframe.kernels import (
     below,
     copy_genome,
     draw,
+    fixed_kernel,
     inline,
-    kernel,
     layer_between,
     links_of,
     mark_link,
@@ -95,7 +95,7 @@ class RemoveNode:
         return ef.Genomes(out)
 
 
-@kernel
+@fixed_kernel
 def _split_links(genes: Genes, edits: Array, kind: NodeKind, seed: int, out: Genes) -> None:
     stream = new_stream()
     for row in range(len(edits)):
@@ -177,7 +177,7 @@ def _add_node(genes: Genes, row: int, growth: _Growth, stream: Stream) -> None:
             append_link(genes, row, node, position, weight, False)
 
 
-@kernel
+@fixed_kernel
 def _add_nodes(genes: Genes, edits: Array, growth: _Growth, seed: int, out: Genes) -> None:
     stream = new_stream()
     for row in range(len(edits)):
@@ -195,7 +195,7 @@ def has_link_apart_from(links: Array, node: int) -> bool:
     return found
 
 
-@kernel
+@fixed_kernel
 def _remove_nodes(genes: Genes, edits: Array, seed: int, out: Genes) -> None:
     stream, first_hidden = new_stream(), genes.n_inputs + genes.n_outputs
     for row in range(len(edits)):

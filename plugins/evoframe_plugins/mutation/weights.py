@@ -11,8 +11,8 @@ from evoframe.kernels import (
     below,
     count_enabled,
     draw,
+    fixed_kernel,
     inline,
-    kernel,
     links_of,
     new_stream,
     nodes_of,
@@ -84,7 +84,7 @@ def _changed(weight: float, change: _Change, stream: Stream) -> float:
     return min(max(kept + draw(stream, change.noise), -change.bound), change.bound)
 
 
-@kernel
+@fixed_kernel
 def _change_all(genes: Genes, edits: Array, change: _Change, each: float, seed: int) -> None:
     stream = new_stream()
     for row in range(len(edits)):
@@ -99,7 +99,7 @@ def _change_all(genes: Genes, edits: Array, change: _Change, each: float, seed: 
                     link.weight = _changed(link.weight, step, stream)
 
 
-@kernel
+@fixed_kernel
 def _change_one(genes: Genes, edits: Array, change: _Change, seed: int) -> None:
     stream = new_stream()
     for row in range(len(edits)):
