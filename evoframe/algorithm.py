@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Annotated, Any, Literal
 
 from evoframe import registry
-from evoframe.errors import EvoframeError, suggest
+from evoframe.errors import EvoframeError, shown, suggest
 from evoframe.hookspecs import SHARED_STAGES, STAGES
 from evoframe.plugin_settings import Between, checked, settings
 from evoframe.tasks.base import Task
@@ -73,7 +73,7 @@ class Algorithm:
                 )
             place = entries.index(rivals[0]) if rivals else len(entries)
             # A plugin for some kinds of task leaves its rivals the other kinds.
-            after = [old.leaving(new.kinds) if old in rivals else old for old in entries[place:]]
+            after = [old.on(old.kinds - new.kinds) if old in rivals else old for old in entries[place:]]
             entries[place:] = [new, *(entry for entry in after if entry.kinds)]
         return Algorithm(*entries, size=self.size)
 
@@ -97,7 +97,8 @@ class Algorithm:
 
     def for_task(self, task: Task) -> "Algorithm":
         """The plugins that take part on this task."""
-        return Algorithm(*(entry.plugin for entry in self._entries if task.kind in entry.kinds), size=self.size)
+        entries = (entry.on(_Entry.ALL_KINDS) for entry in self._entries if task.kind in entry.kinds)
+        return Algorithm(*entries, size=self.size)
 
     def __repr__(self) -> str:
         entries = sorted(self._entries, key=lambda entry: [*map(_STAGE_ORDER.index, stages_of(entry.plugin))])
@@ -131,7 +132,7 @@ def name_of(plugin: Any) -> str:
 class _Entry:
     """A plugin, with the stages that it holds and the kinds of task on which it takes part."""
 
-    _ALL_KINDS = frozenset({"data", "rewards", "told"})
+    ALL_KINDS = frozenset({"data", "rewards", "told"})
 
     def __init__(self, given: Any) -> None:
         if isinstance(given, _Entry):
@@ -139,7 +140,7 @@ class _Entry:
             return
         plugin = given.plugin if isinstance(given, Only) else given
         self.plugin = registry.plugin(plugin) if isinstance(plugin, str) else plugin
-        self.kinds = frozenset(given.on) if isinstance(given, Only) else self._ALL_KINDS
+        self.kinds = frozenset(given.on) if isinstance(given, Only) else self.ALL_KINDS
         self.name = name_of(self.plugin)
         self._check()
         self.stages = set(stages_of(self.plugin))
@@ -166,14 +167,14 @@ class _Entry:
         """A stage that takes one plugin, and that both want."""
         return min((self.stages & other.stages).difference(SHARED_STAGES), default=None)
 
-    def leaving(self, kinds: frozenset[str]) -> "_Entry":
+    def on(self, kinds: frozenset[str]) -> "_Entry":
         entry = _Entry(self)
-        entry.kinds = self.kinds - kinds
+        entry.kinds = kinds
         return entry
 
     def describe(self) -> tuple[str, str, str]:
         fields = dataclasses.fields(self.plugin) if dataclasses.is_dataclass(self.plugin) else ()
         values = ((field.name, getattr(self.plugin, field.name)) for field in fields)
-        text = ", ".join(f"{name}={getattr(value, '__name__', None) or repr(value)}" for name, value in values)
-        only = "" if self.kinds == self._ALL_KINDS else f" (on {', '.join(sorted(self.kinds))})"
+        text = ", ".join(f"{name}={shown(value)}" for name, value in values)
+        only = "" if self.kinds == self.ALL_KINDS else f" (on {', '.join(sorted(self.kinds))})"
         return ", ".join(stages_of(self.plugin)), self.name + only, text

@@ -5,7 +5,7 @@ from typing import Any
 
 from evoframe import registry
 from evoframe.algorithm import stages_of
-from evoframe.errors import EvoframeError, suggest
+from evoframe.errors import EvoframeError, shown, suggest
 
 KINDS: tuple[registry.Kind, ...] = ("algorithm", "task", "plugin")
 
@@ -42,11 +42,7 @@ def settings_of(maker: Any) -> list[str]:
     """Each as `name=default`, or as the name alone if it has none."""
     return [
         str(each.replace(annotation=each.empty, default=each.empty))
-        + (
-            ""
-            if each.default is each.empty
-            else f"={getattr(each.default, '__name__', None) or repr(each.default)}"
-        )
+        + ("" if each.default is each.empty else f"={shown(each.default)}")
         for each in inspect.signature(maker).parameters.values()
     ]
 

@@ -19,3 +19,8 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {nearest[0]!r}?"
     return f"Choose from: {', '.join(names)}." if names else "There are none."
+
+
+def shown(value: object) -> str:
+    """A function or a class by its name, and anything else as its repr."""
+    return getattr(value, "__name__", None) or repr(value)

@@ -1,6 +1,7 @@
 """Many genomes, held in flat arrays."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,26 +10,34 @@ from numpy.typing import ArrayLike
 from evoframe.errors import EvoframeError
 from evoframe.kernels import LINK, NODE, Array, Genes
 from evoframe.kernels.genes import copy_genomes, count_enabled_links, count_genes
-from evoframe.kernels.validation import GENE_ARRAYS, has_gene_arrays
+
+_DTYPES = (NODE, LINK, np.dtype(np.int64), np.dtype(np.int64))
 
 
+@dataclass(frozen=True, slots=True, init=False, eq=False, repr=False)
 class Genomes:
-    """A sequence of genomes. `genes` holds the arrays, as kernels take them."""
+    """A sequence of genomes. `genes` holds the arrays, as kernels take them. Their types are checked here."""
 
-    __slots__ = ("genes",)
+    genes: Genes
 
     def __init__(self, genes: Genes) -> None:
-        if not has_gene_arrays(genes):
-            raise EvoframeError(f"Genomes must be held in {GENE_ARRAYS}.")
+        for array, dtype in zip(genes[:4], _DTYPES, strict=True):
+            if array.dtype != dtype or array.ndim != 1 or not array.flags.c_contiguous:
+                raise EvoframeError(
+                    "Genomes must be held in flat, contiguous arrays of evoframe.kernels.NODE and LINK, "
+                    "with int64 offsets."
+                )
         nodes, links, node_start, link_start, n_inputs, n_outputs = genes
         nodes, links = nodes[: node_start[-1]], links[: link_start[-1]]  # Drops room that went unused.
-        self.genes = Genes(nodes, links, node_start, link_start, int(n_inputs), int(n_outputs))
+        object.__setattr__(
+            self, "genes", Genes(nodes, links, node_start, link_start, int(n_inputs), int(n_outputs))
+        )
 
     @staticmethod
     def _exactly(genes: Genes) -> "Genomes":
         """From arrays that were made here, and have no room to spare."""
         genomes = Genomes.__new__(Genomes)
-        genomes.genes = genes
+        object.__setattr__(genomes, "genes", genes)
         return genomes
 
     def __len__(self) -> int:
@@ -52,6 +61,11 @@ class Genomes:
         counts = np.empty(len(self), np.int64)
         count_enabled_links(self.genes, counts)
         return counts
+
+    @property
+    def sizes(self) -> Array:
+        """Each genome's number of nodes and enabled links together."""
+        return self.n_nodes + self.n_links
 
     def blank(self, size: int, n_nodes: Any, n_links: Any) -> Genes:
         """Room into which a kernel writes `size` genomes, in order, with up to this many genes in all."""

@@ -27,10 +27,9 @@ class Inspector:
             raise self.fault(f"{returned!r}, not Genomes with {count} rows")
         if returned.genes[-2:] != (self._task.n_inputs, self._task.n_outputs):
             raise self.fault("genomes whose numbers of inputs and outputs are not the task's")
-        if not (
-            returned.genes.nodes.flags.writeable and returned.genes.links.flags.writeable
-        ):  # As a population's are. Later stages edit in place.
-            returned = Genomes(Genes._make([*map(np.array, returned.genes[:4]), *returned.genes[4:]]))
+        genes = returned.genes
+        if not (genes.nodes.flags.writeable and genes.links.flags.writeable):  # Later stages edit in place.
+            returned = Genomes(Genes._make([*map(np.array, genes[:4]), *genes[4:]]))
         if fault := find_fault(returned.genes):
             raise self.fault(f"a genome that {fault}")
         return returned

@@ -156,7 +156,7 @@ def _read_genome(document: dict[str, Any], coding: Coding) -> Genomes:
         for index, link in enumerate(document["links"])
     ]
     starts = np.array([0, len(nodes)], np.int64), np.array([0, len(links)], np.int64)
-    genes = Genes(np.array(nodes, NODE), np.array(links, LINK), *starts, n_inputs, n_outputs)
-    if fault := find_fault(genes):
+    genomes = Genomes(Genes(np.array(nodes, NODE), np.array(links, LINK), *starts, n_inputs, n_outputs))
+    if fault := find_fault(genomes.genes):
         raise EvoframeError(f"it {fault}.")
-    return Genomes(genes)
+    return genomes

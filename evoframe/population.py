@@ -44,7 +44,8 @@ class Individual:
 
     @cached_property
     def network(self) -> Network:
-        return networks_of(self._genomes.take([self.row]), self._coding)[0]
+        alone = self._genomes if len(self._genomes) == 1 else self._genomes.take([self.row])
+        return networks_of(alone, self._coding)[0]
 
     def __len__(self) -> int:
         return sum(self._genomes.count_genes(np.array([self.row])))
@@ -144,6 +145,11 @@ class Population:
         return Species(labels[start[:-1]], start, rows)
 
     @property
+    def n_worse(self) -> Array:
+        """For each genome, how many have a lower merit."""
+        return self.merit[self.ranking[::-1]].searchsorted(self.merit)
+
+    @property
     def shares(self) -> Array:
         """Fitness as a number that is not negative and is maximised, for selecting in proportion to it.
 
@@ -153,7 +159,7 @@ class Population:
         best, worst = self.merit[self.ranking[0]], self.merit[self.ranking[-1]]
         if self.task.maximize and worst >= 0 and 0 < best < np.inf:
             return self.merit / best
-        return self.merit[self.ranking[::-1]].searchsorted(self.merit) + 1.0
+        return self.n_worse + 1.0
 
     def individuals(
         self, rows: Sequence[int] | Array | None = None, scores: Literal["merit", "shares", "fitness"] = "merit"

@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from evoframe.kernels.activations import N_ACTIVATIONS
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
-from evoframe.kernels.genes import LINK, NODE, Genes, links_of, nodes_of
+from evoframe.kernels.genes import Genes, links_of, nodes_of
 
 _FAULTS = (
     "",
@@ -24,21 +22,13 @@ _FAULTS = (
 _NONE, _OFFSETS, _BIAS, _ACTIVATION, _NODE_ORDER, _LAYER, _WEIGHT, _ENDS, _INTO_INPUT, _CYCLE, _LINK_ORDER = range(
     len(_FAULTS)
 )
-GENE_ARRAYS = "flat, contiguous arrays of evoframe.kernels.NODE and LINK, with int64 offsets"
-_DTYPES = (NODE, LINK, np.dtype(np.int64), np.dtype(np.int64))
-
-
-def has_gene_arrays(genes: Genes) -> bool:
-    for array, dtype in zip(genes[:4], _DTYPES, strict=True):
-        if array.dtype != dtype or array.ndim != 1 or not array.flags.c_contiguous:
-            return False
-    return True
 
 
 def find_fault(genes: Genes) -> str | None:
-    """What is wrong with the first invalid genome, as words that follow "a genome that"."""
-    if not has_gene_arrays(genes):
-        return f"is not held in {GENE_ARRAYS}"
+    """What is wrong with the first invalid genome, as words that follow "a genome that".
+
+    The arrays must be of the right types, as those of any `Genomes` are.
+    """
     return _FAULTS[_first_fault(genes)] or None
 
 

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from evoframe.coding import Coding, no_scaling
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, shown
 from evoframe.kernels import ACTIVATIONS, Program, Programs
 from evoframe.network import Network, networks_in
 from evoframe.plugin_settings import Count, checked
@@ -40,7 +40,7 @@ class Objective(Task):
         self._fitness = fitness
         self._with_rng = None if fitness is None else _with_rng(fitness)
         self.kind = "told" if fitness is None else "rewards"
-        self.name = f"Objective({'' if fitness is None else _name_of(fitness)})"
+        self.name = f"Objective({'' if fitness is None else shown(fitness)})"
         self.coding = Coding(n_inputs, no_scaling(n_inputs + n_outputs), softmax)
         self.output_activation = "identity" if softmax else output
         self.maximize, self.memory = checked("maximize", maximize, bool), checked("memory", memory, bool)
@@ -60,13 +60,7 @@ class Objective(Task):
         score = self._with_rng(network, np.random.default_rng(seed)) if self._with_rng else self._fitness(network)
         if getattr(score, "ndim", 0) == 0 and hasattr(score, "__float__") and not np.iscomplexobj(score):
             return float(score)
-        raise EvoframeError(
-            f"The fitness function {_name_of(self._fitness)} must return one number, not {score!r}."
-        )
-
-
-def _name_of(function: Any) -> str:
-    return getattr(function, "__name__", None) or repr(function)
+        raise EvoframeError(f"The fitness function {shown(self._fitness)} must return one number, not {score!r}.")
 
 
 def _with_rng(function: Callable[..., float]) -> Callable[[Network, np.random.Generator], float] | None:

@@ -32,8 +32,7 @@ class AdaptiveGrowth:
 
     @ef.hookimpl
     def structural_edits(self, population: ef.Population, offspring: ef.Genomes, context: ef.Context) -> Array:
-        size = offspring.n_nodes + offspring.n_links
-        edits = np.clip(np.rint(self.rate * size), 1, self.limit).astype(np.int64)
+        edits = np.clip(np.rint(self.rate * offspring.sizes), 1, self.limit).astype(np.int64)
         draws = context.rng.random(len(edits))
         edits[draws < self.rest] = 0
         best, before = float(population.merit.max()), context.state.get("best")
@@ -69,8 +68,7 @@ class PhasedGrowth:
 
     @ef.hookimpl
     def structural_edits(self, population: ef.Population, offspring: ef.Genomes, context: ef.Context) -> Array:
-        state, now, genomes = context.state, context.generation, population.genomes
-        size = float(np.mean(genomes.n_nodes + genomes.n_links))
+        state, now, size = context.state, context.generation, float(population.genomes.sizes.mean())
         if not state:
             state.update(growing=True, start=size, peak=-math.inf, since=now)
         measure = float(population.merit.max()) if state["growing"] else -size

@@ -1,4 +1,4 @@
-"""Selection that takes size into account. A genome's size is its number of nodes and enabled links."""
+"""Selection that takes size into account."""
 
 import math
 
@@ -32,5 +32,5 @@ class SizeCost:
         if not 0 < gain < 1e300:
             return merit
         unit = min(max(abs(best), _LEAST_UNIT * gain), gain)
-        sizes = population.genomes.n_nodes + population.genomes.n_links
+        sizes = population.genomes.sizes
         return merit - self.cost * unit * (np.log2(sizes) - math.log2(sizes.min()))

@@ -65,8 +65,7 @@ class _DeapSelection:
         individuals = population.individuals(scores="shares" if shares else "merit")
         if self._is_one_of(_ON_SEVERAL_OBJECTIVES):
             # Ranks keep crowding distances finite, and free of the scale of the scores.
-            ranks, genomes = np.sort(population.merit).searchsorted(population.merit), population.genomes
-            sizes = np.where(population.merit > -np.inf, genomes.n_nodes + genomes.n_links, 2**31)
+            ranks, sizes = population.n_worse, np.where(population.merit > -np.inf, population.genomes.sizes, 2**31)
             for individual, *objectives in zip(individuals, ranks.tolist(), sizes.tolist(), strict=True):
                 individual.fitness = _MeritAndSize(objectives)
         return [([individuals[row] for row in rows], quota) for rows, quota in species_quotas(population, places)]
