@@ -1,6 +1,5 @@
 """A network, ready to use: what a run returns, and what a fitness function is handed."""
 
-import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from evoframe import network_file
 from evoframe.coding import Coding
 from evoframe.errors import EvoframeError
+from evoframe.files import FilePath
 from evoframe.genomes import Genomes
 from evoframe.kernels import Array, Program, Programs, decode, lane_buffer
 from evoframe.kernels.forward import answer_rows, answer_step
@@ -81,12 +81,12 @@ class Network:
         """Forget the recurrent state."""
         self._state = None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the network as JSON. A file already there is replaced only once the new one is whole."""
         network_file.write(path, self._program, self._n_slots, self._coding)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Network":
+    def load(path: FilePath) -> "Network":
         return networks_of(*network_file.read(path))[0]
 
     def to_networkx(self) -> "nx.MultiDiGraph":

@@ -1,8 +1,6 @@
 """The JSON format of a saved network. docs/network-format.md describes it."""
 
 import json
-import os
-import uuid
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,6 +8,7 @@ import numpy as np
 
 from evoframe.coding import Coding
 from evoframe.errors import EvoframeError
+from evoframe.files import FilePath, write_whole
 from evoframe.genomes import Genomes
 from evoframe.kernels import ACTIVATIONS, LINK, NODE, Array, Genes, Program
 from evoframe.kernels.validation import find_fault
@@ -21,20 +20,12 @@ _Position = Annotated[int, Between(0, 2**31 - 1)]
 _Float32 = Annotated[float, Between(float(np.finfo(np.float32).min), float(np.finfo(np.float32).max))]
 
 
-def write(path: str | os.PathLike[str], program: Program, n_slots: int, coding: Coding) -> None:
+def write(path: FilePath, program: Program, n_slots: int, coding: Coding) -> None:
     text = json.dumps(describe(program, n_slots, coding), indent=1, allow_nan=False) + "\n"
-    target = Path(path)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(target)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, [text.encode()])
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Genomes, Coding]:
+def read(path: FilePath) -> tuple[Genomes, Coding]:
     data = Path(path).read_bytes()
     try:
         document = json.loads(data)
