@@ -3,42 +3,55 @@
 import ast
 import dataclasses
 import re
-from argparse import Namespace
 from collections import defaultdict
 from typing import Any
 
 from evoframe import registry
 from evoframe.algorithm import Algorithm
 from evoframe.errors import EvoframeError
-from evoframe.plugin_settings import Trait
+from evoframe.plugin_settings import Trait, settings
 
 
-def adjust(algorithm: Algorithm, arguments: Namespace) -> Algorithm:
-    """Apply `--without`, `--swap`, `--add`, `--set` and `--size`, in that order."""
-    settings: dict[str, dict[str, Any]] = defaultdict(dict)
-    for assignment in arguments.set:
-        target, equals, text = assignment.partition("=")
-        name, _, setting = target.rpartition(".")
-        if not (equals and name):
-            raise EvoframeError(f"--set takes PLUGIN.SETTING=VALUE, as in sgd.batch_size=8, not {assignment!r}.")
-        settings[name][setting] = _value(text)
+@settings
+class Adjustment:
+    """`--without`, `--swap`, `--add`, `--set` and `--size`, which apply in that order."""
 
-    def make(names: list[str]) -> list[Any]:
-        return [registry.plugin(name, **settings.pop(name, {})) for name in names]
+    without: tuple[str, ...]
+    swap: tuple[str, ...]
+    add: tuple[str, ...]
+    set: tuple[str, ...]
+    size: int | None
 
-    plugins = list(algorithm.without(*arguments.without).swap(*make(arguments.swap)).add(*make(arguments.add)))
-    for name, changes in settings.items():
-        kind = registry.load("plugin", name)
-        places = [place for place, plugin in enumerate(plugins) if type(plugin) is kind]
-        if not places:
-            raise EvoframeError(
-                f"On this task the algorithm has no {name} to set. Use --swap {name} or --add {name}."
-            )
-        if not hasattr(kind, "__evoframe_settings__"):
-            raise EvoframeError(f"The settings of {name} cannot be changed in place. Also give --swap {name}.")
-        for place in places:
-            plugins[place] = dataclasses.replace(plugins[place], **changes)
-    return Algorithm(*plugins, size=algorithm.size if arguments.size is None else arguments.size)
+    def __bool__(self) -> bool:
+        return bool(self.without or self.swap or self.add or self.set) or self.size is not None
+
+    def apply(self, algorithm: Algorithm) -> Algorithm:
+        changed: dict[str, dict[str, Any]] = defaultdict(dict)
+        for assignment in self.set:
+            target, equals, text = assignment.partition("=")
+            name, _, setting = target.rpartition(".")
+            if not (equals and name):
+                raise EvoframeError(
+                    f"--set takes PLUGIN.SETTING=VALUE, as in sgd.batch_size=8, not {assignment!r}."
+                )
+            changed[name][setting] = _value(text)
+
+        def make(names: tuple[str, ...]) -> list[Any]:
+            return [registry.plugin(name, **changed.pop(name, {})) for name in names]
+
+        plugins = list(algorithm.without(*self.without).swap(*make(self.swap)).add(*make(self.add)))
+        for name, changes in changed.items():
+            kind = registry.load("plugin", name)
+            places = [place for place, plugin in enumerate(plugins) if type(plugin) is kind]
+            if not places:
+                raise EvoframeError(
+                    f"On this task the algorithm has no {name} to set. Use --swap {name} or --add {name}."
+                )
+            if not hasattr(kind, "__evoframe_settings__"):
+                raise EvoframeError(f"The settings of {name} cannot be changed in place. Also give --swap {name}.")
+            for place in places:
+                plugins[place] = dataclasses.replace(plugins[place], **changes)
+        return Algorithm(*plugins, size=algorithm.size if self.size is None else self.size)
 
 
 def _value(text: str) -> Any:

@@ -31,7 +31,7 @@ class Brood(NamedTuple):
 class Breeder:
     def __init__(self, stages: Stages, run: RunState, size: int) -> None:
         self._stages, self._run, self._size = stages, run, size
-        self._unused_number = 0
+        self.unused_number = 0
         self._rates = MutationRates(stages)
 
     def first_brood(self) -> Brood:
@@ -115,5 +115,5 @@ class Breeder:
         return Trained(offspring, 0)
 
     def _numbered(self, genomes: Genomes) -> Genomes:
-        self._unused_number = number_new_genes(genomes.genes, self._unused_number)
+        self.unused_number = number_new_genes(genomes.genes, self.unused_number)
         return genomes

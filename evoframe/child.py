@@ -14,6 +14,7 @@ from evoframe.kernels.losses import program_loss
 from evoframe.kernels.programs import with_weights
 from evoframe.tasks.base import Task
 from evoframe.tasks.data import DataTask
+from evoframe.workers.journal import run_clock
 
 
 class Child:
@@ -39,6 +40,7 @@ class Child:
         vectors = np.asarray(weights)
         if vectors.ndim == 2 and vectors.shape[1:] == self._trial.shape:
             self.evaluations += len(vectors)
+            run_clock()
             programs = with_weights(self._program, self._n_slots, vectors.astype(np.float32, order="C"))
             return np.fmin(self._task.losses(programs, self._seed), np.inf)
         self._try(vectors)
@@ -71,3 +73,4 @@ class Child:
             raise EvoframeError(f"This child has {size} weights, but got an array of shape {weights.shape}.")
         self._trial[...] = weights
         self.evaluations += 1
+        run_clock()

@@ -1,57 +1,113 @@
 """What the commands of the command line do."""
 
-import csv
 import inspect
+import os
 import re
 import runpy
 import sys
 import time
 from argparse import Namespace
-from contextlib import suppress
-from itertools import count
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from deap.tools import Logbook
 from numba.core import event
 
 from evoframe import describing, registry
-from evoframe.adjusting import adjust
+from evoframe.adjusting import Adjustment
 from evoframe.algorithm import Algorithm
+from evoframe.checkpoints.keeper import Keeper
 from evoframe.errors import EvoframeError, suggest
 from evoframe.evolution import Evolution
 from evoframe.limits import Limits
 from evoframe.network_file import describe_labels
+from evoframe.run_folder import Recipe, RunFolder
 from evoframe.tasks.base import Task
-
-_MODEL, _LOGBOOK = "model.json", "logbook.csv"
 
 
 def run(arguments: Namespace) -> None:
-    task = registry.resolve("task", _load(arguments.task), Task)
-    algorithm = adjust(
-        registry.resolve("algorithm", _load(arguments.algorithm), Algorithm).for_task(task), arguments
-    )
-    options = {"seed": arguments.seed, "workers": arguments.workers, "progress": not arguments.quiet}
-    limits = arguments.generations, arguments.target, arguments.seconds
-    with Evolution(algorithm, task, **options) as evolution:
-        # Bad limits, and labels that could not be saved, are refused before any work is done.
-        Limits(evolution.task, 0, *limits)
-        describe_labels(evolution.task.coding.labels)
-        name = re.sub(r"\W+", "-", f"{Path(arguments.task).name} {Path(arguments.algorithm).name} {evolution.seed}")
-        folder = _claim(arguments.out) if arguments.out else _claim_new(Path("runs", name))
-        goal = f"{'maximising' if evolution.task.maximize else 'minimising'} {evolution.task.fitness_name}"
-        print(f"{arguments.algorithm} on {arguments.task}, seed {evolution.seed}, {goal}", flush=True)
-        started = time.monotonic()
+    recipe = _revised(Recipe(arguments.task, arguments.algorithm, os.getcwd()), arguments)
+    (algorithm, task), limits = _make(recipe), _limits(arguments)
+    with _options(recipe, arguments) as options:
+        # Whatever can be refused is refused before a folder is made.
+        Limits(task, 0, **limits)
+        seed = options["seed"] = Evolution(algorithm, task, **options).seed
+        name = re.sub(r"\W+", "-", f"{Path(recipe.task).name} {Path(recipe.algorithm).name} {seed}")
+        folder = RunFolder.claim(arguments.out) if arguments.out else RunFolder.claim_new(Path("runs", name))
+        evolution = Evolution(algorithm, task, **options, checkpoint=_keeper(folder))
         try:
-            with event.install_listener("numba:compile", _CompilingNote(shown=arguments.quiet)):
-                evolution.evolve(*limits)
-        finally:  # After Ctrl-C or an error, too, what has been found is kept.
-            _save(evolution, folder, time.monotonic() - started)
+            _evolve(evolution, recipe, folder, limits, arguments.quiet)
+        except Exception:
+            if evolution.population is None:
+                folder.release()
+            raise
+
+
+def resume(arguments: Namespace) -> None:
+    folder = RunFolder(arguments.folder.absolute())
+    saved, limits = folder.read_recipe(), _limits(arguments)
+    recipe = saved
+    if arguments.task:
+        recipe = replace(
+            recipe,
+            task=arguments.task,
+            directory=os.getcwd(),
+            algorithm=_anchored(saved.algorithm, saved.directory),
+        )
+    if arguments.algorithm:
+        recipe = replace(recipe, algorithm=_anchored(arguments.algorithm, os.getcwd()), adjustments=())
+    recipe = _revised(recipe, arguments)
+    # The task's file may read its data by a relative path. On another machine, that folder may not exist.
+    with (
+        chdir(recipe.directory if os.path.isdir(recipe.directory) else "."),
+        _options(recipe, arguments) as options,
+    ):
+        evolution = Evolution.resume(folder.checkpoint, *_make(recipe), **options, checkpoint=_keeper(folder))
+        Limits(evolution.task, 0, **limits)
+        if any(limit is not None for limit in limits.values()):
+            _evolve(evolution, recipe, folder, limits, arguments.quiet)
+        elif evolution.limits_left is not None or not evolution.result.stop_reason or _changes(saved, recipe):
+            _evolve(evolution, recipe, folder, evolution.limits_left or {}, arguments.quiet)
+        else:
+            print("This run has ended. To go further, give --generations, --target or --seconds.")
+            _report(evolution, folder, 0)
 
 
 def plugins(arguments: Namespace) -> None:
     print(describing.details(arguments.name) if arguments.name else describing.overview())
+
+
+def _limits(arguments: Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("generations", "target", "seconds")}
+
+
+def _revised(recipe: Recipe, arguments: Namespace) -> Recipe:
+    if adjustment := Adjustment(arguments.without, arguments.swap, arguments.add, arguments.set, arguments.size):
+        recipe = replace(recipe, adjustments=(*recipe.adjustments, adjustment))
+    if arguments.scheduler:
+        recipe = replace(recipe, workers=None, timeout=None)
+    given = {name: value for name in ("workers", "timeout") if (value := getattr(arguments, name)) is not None}
+    return replace(recipe, **given)
+
+
+def _changes(saved: Recipe, recipe: Recipe) -> bool:
+    """Whether it does more than move the work elsewhere."""
+    return replace(recipe, workers=saved.workers, timeout=saved.timeout) != saved
+
+
+def _anchored(word: str, directory: str) -> str:
+    return os.path.join(directory, word) if ".py:" in word else word
+
+
+def _make(recipe: Recipe) -> tuple[Algorithm, Task]:
+    task = registry.resolve("task", _load(recipe.task), Task)
+    describe_labels(task.coding.labels)  # Labels that could not be saved are refused before any work is done.
+    algorithm = registry.resolve("algorithm", _load(recipe.algorithm), Algorithm).for_task(task)
+    for adjustment in recipe.adjustments:
+        algorithm = adjustment.apply(algorithm)
+    return algorithm, task
 
 
 def _load(word: str) -> Any:
@@ -74,49 +130,56 @@ def _load(word: str) -> Any:
     return found()
 
 
-def _claim(folder: Path) -> Path:
-    """Reserve a folder by creating its logbook, which only one run can do."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        if not (folder / _MODEL).exists():
-            (folder / _LOGBOOK).touch(exist_ok=False)
-            return folder
-    raise EvoframeError(f"{folder} holds another run already. Choose another folder with --out.")
-
-
-def _claim_new(stem: Path) -> Path:
-    for attempt in count(1):
-        with suppress(EvoframeError):
-            folder = _claim(stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}"))
-            break
-    return folder
-
-
-def _save(evolution: Evolution, folder: Path, seconds: float) -> None:
-    if evolution.population is None:
-        (folder / _LOGBOOK).unlink()
+@contextmanager
+def _options(recipe: Recipe, arguments: Namespace) -> Iterator[dict[str, Any]]:
+    options = {
+        "seed": arguments.seed,
+        "workers": recipe.workers,
+        "timeout": recipe.timeout,
+        "progress": not arguments.quiet,
+    }
+    if not arguments.scheduler:
+        yield options
         return
+    try:
+        from distributed import Client
+
+        client = Client(arguments.scheduler, set_as_default=False)
+    except ImportError:
+        raise EvoframeError("--scheduler needs Dask. Install evoframe with its extra [dask].") from None
+    except ValueError as error:
+        raise EvoframeError(f"{arguments.scheduler!r} is no address of a Dask scheduler: {error}") from None
+    with client:
+        yield options | {"executor": client}
+
+
+def _keeper(folder: RunFolder) -> Any:
+    return Keeper(folder.checkpoint, required=False)
+
+
+def _evolve(evolution: Evolution, recipe: Recipe, folder: RunFolder, limits: dict[str, Any], quiet: bool) -> None:
+    task, started = evolution.task, time.monotonic()
+    with evolution, event.install_listener("numba:compile", _CompilingNote(shown=quiet)):
+        folder.write_recipe(recipe)
+        goal = f"{'maximising' if task.maximize else 'minimising'} {task.fitness_name}"
+        print(f"{recipe.algorithm} on {recipe.task}, seed {evolution.seed}, {goal}", flush=True)
+        try:
+            evolution.evolve(**limits)
+        finally:  # After Ctrl-C or an error, too, what has been found is kept.
+            if evolution.population is not None:
+                _report(evolution, folder, time.monotonic() - started)
+
+
+def _report(evolution: Evolution, folder: RunFolder, seconds: float) -> None:
     result, network = evolution.result, evolution.result.network
-    _write_logbook(result.logbook, folder / _LOGBOOK)
-    network.save(folder / _MODEL)
+    folder.write_result(result)
     print(
-        f"{result.stop_reason or 'interrupted'}: fitness {result.fitness:.4g} with {network.n_hidden} hidden nodes "
-        f"and {network.n_links} links, after {result.generations} generations and {seconds:.1f} s\n"
-        f"wrote {folder / _MODEL} and {folder / _LOGBOOK}"
+        f"{result.stop_reason or 'failed'}: fitness {result.fitness:.4g} with {network.n_hidden} hidden nodes "
+        f"and {network.n_links} links, after {result.generations} generations and {seconds:.1f} s"
+        + (f"; {result.lost} evaluations were lost" if result.lost else "")
+        + f"\nwrote {folder.model} and {folder.logbook}",
+        flush=True,
     )
-
-
-def _write_logbook(logbook: Logbook, path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        columns = list(dict.fromkeys(name for row in logbook for name in row))
-        for cells in (columns, *([row.get(name) for name in columns] for row in logbook)):
-            writer.writerow(map(_as_cell, cells))
-
-
-def _as_cell(value: Any) -> Any:
-    """A spreadsheet would run some text, which plugins may record, as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
 class _CompilingNote(event.Listener):  # type: ignore[misc]

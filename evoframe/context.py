@@ -10,7 +10,7 @@ import numpy as np
 from evoframe.genomes import Genomes
 from evoframe.kernels import Array
 from evoframe.tasks.base import Task
-from evoframe.workers import Workers
+from evoframe.workers.spreading import Workers
 
 _Result = TypeVar("_Result")
 
@@ -91,11 +91,16 @@ class Context:
         return Context(self._run, f"{self._purpose} part {number}", self.state)
 
     def spread(
-        self, job: Callable[[Task, Genomes, Array], _Result], genomes: Genomes, work: float | None = None
+        self,
+        job: Callable[[Task, Genomes, Array], _Result],
+        genomes: Genomes,
+        work: float | None = None,
+        instead: Callable[[Genomes], _Result] | None = None,
     ) -> list[_Result]:
         """Run `job(task, share, seeds)` on shares of the genomes, and return the results in order.
 
         `seeds` has one for each row of the share, and does not depend on how the rows are shared out. If the
         job releases the GIL, give its `work` in multiply-adds, roughly, so that it can go to threads.
+        `instead(genome)` stands in for the result of a genome that costs a worker whenever it is tried.
         """
-        return self._run.workers.spread(job, genomes, self.seed + np.arange(len(genomes)), work)
+        return self._run.workers.spread(job, genomes, self.seed + np.arange(len(genomes)), work, instead)

@@ -1,11 +1,11 @@
-"""The one loop, as `evolve` and as `ask` and `tell`."""
+"""One run: `evolve`, `ask` and `tell`, and its checkpoints."""
 
 import secrets
 import sys
 import weakref
-from typing import Annotated, Literal, Self
+from contextlib import ExitStack
+from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from deap.base import Toolbox
 from deap.tools import Statistics
 from numpy.typing import ArrayLike
@@ -13,20 +13,22 @@ from numpy.typing import ArrayLike
 from evoframe import registry
 from evoframe.algorithm import Algorithm
 from evoframe.arrays import as_numbers
-from evoframe.breeding import Breeder, Brood
+from evoframe.checkpoints.contents import Checkpoint, Writer, read_checkpoint
+from evoframe.checkpoints.keeper import Keeper
+from evoframe.checkpoints.resuming import resume_loop
 from evoframe.context import RunState
 from evoframe.errors import EvoframeError
-from evoframe.kernels import Array
+from evoframe.files import FilePath
+from evoframe.interruptions import Interruptions
 from evoframe.limits import Limits
+from evoframe.loop import Loop
 from evoframe.network import Network, networks_of
-from evoframe.plugin_settings import Between, Count, checked
-from evoframe.population import Population, as_merit
+from evoframe.plugin_settings import Between, checked
+from evoframe.population import Population
 from evoframe.progress import Progress
-from evoframe.records import Records, Result
-from evoframe.scoring import evaluate, training_losses
-from evoframe.stages import Holder, Stages
+from evoframe.records import Result
 from evoframe.tasks.base import Scores, Task
-from evoframe.workers import Workers
+from evoframe.workers.spreading import Workers
 
 
 class Evolution:
@@ -34,7 +36,11 @@ class Evolution:
 
     `seed` is drawn if it is omitted. With `workers=None`, compiled work uses every core through threads, and
     Python code stays in this process; `1` uses one core; more start a pool of that many processes, which lasts
-    until the run is closed or dropped. `progress="auto"` prints to standard error if that is a terminal.
+    until the run is closed or dropped. `executor`, one of `concurrent.futures` or a Dask client, takes the pool's
+    place. `timeout` is the seconds allowed for one evaluation of Python code, and implies a pool.
+
+    `checkpoint` is a file to which the run is saved now and then, and whenever it ends or is interrupted.
+    `progress="auto"` prints to standard error if that is a terminal.
     """
 
     def __init__(
@@ -44,29 +50,45 @@ class Evolution:
         *,
         seed: int | None = None,
         workers: int | None = None,
+        executor: Any = None,
+        timeout: float | None = None,
+        checkpoint: FilePath | None = None,
         progress: bool | Literal["auto"] = "auto",
     ) -> None:
         self.task: Task = registry.resolve("task", task, Task)
         self.algorithm: Algorithm = registry.resolve("algorithm", algorithm, Algorithm).for_task(self.task)
         self.seed: int = secrets.randbits(32) if seed is None else checked("seed", seed, Annotated[int, Between(0)])
-        self.population: Population | None = None
-
         self.toolbox = Toolbox()
-        pool = Workers(checked("workers", workers, Count | None), self.task, self.toolbox)
-        self._run = RunState(self.task, self.seed, pool)
-        self._stages = Stages(self.algorithm, self._run)
-        self.toolbox.register("map", pool.map)
-        self.toolbox.register("evaluate", evaluate, self._run)
-        self.toolbox.register("select", _select, self._stages)
-        weakref.finalize(self, pool.close)
-
-        self._breeder = Breeder(self._stages, self._run, self.algorithm.size)
-        self._records = Records()
-        self._brood: Brood | None = None
+        self._workers = Workers(self.task, self.toolbox, workers, executor, timeout)
+        weakref.finalize(self, self._workers.drop)
+        self._loop = Loop(self.algorithm, RunState(self.task, self.seed, self._workers), self.toolbox)
+        self._limits: Limits | None = None  # of a call of `evolve` that has not ended
         self._stop_reason: str | None = None
+
+        self._writer, self._keeper = Writer(), Keeper.of(checkpoint)
+        self._interruptions, self._scope = Interruptions(sigterm=checkpoint is not None), ExitStack()
         if checked("progress", progress, bool | Literal["auto"]) == "auto":
             progress = bool(sys.stderr and sys.stderr.isatty())
         self._progress = Progress() if progress else None
+
+    @classmethod
+    def resume(cls, path: FilePath, algorithm: Algorithm | str, task: Task | str, **options: Any) -> Self:
+        """The run that was saved in `path`, under this algorithm, whose settings and size may have changed.
+
+        The options are those of `Evolution`, and `seed` is the saved one unless given. Pass `checkpoint=path` to
+        go on saving there.
+        """
+        task = registry.resolve("task", task, Task)
+        saved = read_checkpoint(path, task)
+        options["seed"] = saved.seed if options.get("seed") is None else options["seed"]
+        options["checkpoint"] = Keeper.of(options.get("checkpoint"), resumed_from=path)
+        run = cls(algorithm, task, **options)
+        if saved.same_scores:
+            run._limits, run._stop_reason = saved.limits, saved.stop_reason
+        else:
+            run._limits = saved.limits and saved.limits.without_history()
+        resume_loop(run._loop, saved)
+        return run
 
     def evolve(
         self, generations: int | None = None, target: float | None = None, seconds: float | None = None
@@ -74,101 +96,109 @@ class Evolution:
         """Run until the first limit is met, a built-in task is solved, or a stop rule gives a reason.
 
         Limits count from this call, and are checked between generations. With none given, the run ends when
-        progress has.
+        progress has. After Ctrl-C or an error, the run stands at its last finished generation.
         """
         if self.task.kind == "told":
             raise EvoframeError("evolve() needs an Objective with a fitness function. Use ask() and tell().")
-        limits = Limits(self.task, max(0, len(self._records.logbook) - 1), generations, target, seconds)
-        self._stop_reason = None
-        while not (reason := self._reason_to_stop(limits)):
-            brood = self._breed()
-            self._settle(brood, self.toolbox.evaluate(brood.unscored))
-        self._stop_reason = reason
+        limits = Limits(self.task, self._loop.generation, generations, target, seconds, self._limits)
+        self._limits, self._stop_reason = limits, None
+        self._fall_behind()
+        with self._interruptions.listening():
+            try:
+                self._run_to(limits)
+            except (KeyboardInterrupt, SystemExit) as interruption:
+                self._stop_reason = self._stop_reason or "interrupted"
+                vars(interruption)["result"] = None if self.population is None else self.result
+                raise
+            finally:
+                with self._interruptions:
+                    limits.stop_clock()
+                    self._keep(now=True)
         if self._progress:
-            self._progress.show(self._records.logbook[-1], final=True)
+            self._progress.show(self._loop.records.logbook[-1], final=True)
         return self.result
 
     def ask(self) -> list[Network]:
         """The networks that await a score. Until `tell` gets their scores, they stay the same."""
-        return networks_of(self._breed().unscored, self.task.coding)
+        return networks_of(self._loop.breed().unscored, self.task.coding)
 
     def tell(self, scores: ArrayLike) -> None:
         """Finish the generation, with one score for each network from `ask`. NaN ranks last."""
-        if self._brood is None:
+        if self._loop.brood is None:
             raise EvoframeError("No networks await a score. Call ask() before each tell().")
-        fitness, count = as_numbers("The scores", scores), len(self._brood.unscored)
+        fitness, count = as_numbers("The scores", scores), len(self._loop.brood.unscored)
         if fitness.shape != (count,):
             raise EvoframeError(f"tell() needs one score for each of {count} networks, not shape {fitness.shape}.")
-        self._settle(self._brood, Scores.unsolved(fitness))
+        with self._interruptions:
+            self._limits, self._stop_reason = None, self._settle(Scores.unsolved(fitness))
+        self._keep()
+
+    def save(self, path: FilePath) -> None:
+        """Write a checkpoint of the last finished generation. It replaces a file only once it is whole."""
+        standing = self._loop.standing()
+        self._writer.write(path, Checkpoint(self.seed, standing, self._limits, self._stop_reason), self.task)
+
+    @property
+    def population(self) -> Population | None:
+        return self._loop.population
 
     @property
     def result(self) -> Result:
         if self.population is None:
             raise EvoframeError("There is no result before the first scores. Call evolve(), or ask() and tell().")
-        return self._records.result(self.population, self._stop_reason, self.seed)
+        return self._loop.records.result(self.population, self._stop_reason, self.seed)
+
+    @property
+    def limits_left(self) -> dict[str, Any] | None:
+        """The arguments with which `evolve` finishes a call that was cut short, or None if none was."""
+        return self._limits.left(self._loop.generation) if self._limits else None
 
     @property
     def statistics(self) -> Statistics:
         """DEAP's statistics of the fitness column. Each registered function adds a column to the logbook."""
-        return self._records.statistics
+        return self._loop.records.statistics
 
     def close(self) -> None:
-        """End the run's threads and processes."""
-        self._run.workers.close()
+        """Bring the checkpoint up to date, and end the run's threads and processes."""
+        try:
+            self._keep(now=True)
+        finally:
+            self._workers.close()
 
     def __enter__(self) -> Self:
+        self._scope.enter_context(self._interruptions.listening())
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        with self._scope, self._interruptions:
+            self.close()
 
-    def _breed(self) -> Brood:
-        if self._brood is None:
-            self._run.generation, self._run.record = len(self._records.logbook), {}
-            population = self.population
-            self._brood = (
-                self._breeder.first_brood() if population is None else self._breeder.next_brood(population)
-            )
-        return self._brood
+    def _run_to(self, limits: Limits) -> None:
+        self._check(limits, None)
+        while self._limits:
+            self._keep()
+            scores = self.toolbox.evaluate(self._loop.breed().unscored)
+            with self._interruptions:
+                self._check(limits, self._settle(scores))
 
-    def _settle(self, brood: Brood, scores: Scores) -> None:
-        fitness = np.concatenate([brood.known_fitness, scores.fitness])
-        merit = as_merit(fitness if self.task.maximize else -fitness)
-        candidates = Population(brood.members.read_only(), fitness, merit, brood.species, self.task)
-        self._records.admit(candidates, scores.solved)
-        if self.task.holds_out and not self._stages["train"]:
-            candidates = candidates.with_merit(-training_losses(self._run, brood.members.trained))
-        for judge in self._stages["weigh"]:
-            candidates = candidates.with_merit(judge.numbers(judge(population=candidates), len(fitness)))
-        for speciation in self._stages["speciate"]:
-            candidates = candidates.with_species(
-                speciation.integers(speciation(population=candidates), fitness.shape)
-            )
-        if len(candidates) > self.algorithm.size:
-            candidates = candidates.take(self.toolbox.select(candidates, self.algorithm.size))
-        self.population, self._brood, self._stop_reason = candidates, None, None
-        self._run.outcome = fitness[len(fitness) - len(brood.parents_fitness) :], brood.parents_fitness
-        self._records.evaluations += brood.training_evaluations + len(brood.unscored)
-        self._records.log(self._run.generation, candidates, self._run.record)
-        if watchers := self._stages["observe"] + self._stages["stop_reason"]:
-            self._show_to(watchers, candidates)
+    def _settle(self, scores: Scores) -> str | None:
+        self._fall_behind()
+        reason = self._loop.settle(scores)
         if self._progress:
-            self._progress.show(self._records.logbook[-1])
+            self._progress.show(self._loop.records.logbook[-1])
+        return reason
 
-    def _show_to(self, watchers: list[Holder], population: Population) -> None:
-        for watcher in watchers:
-            reason = watcher(population=population, logbook=self._records.logbook)
-            self._records.amend(self._run.record)
-            if reason and watcher in self._stages["stop_reason"]:
-                self._stop_reason = self._stop_reason or str(reason)
+    def _check(self, limits: Limits, stop_rules_reason: str | None) -> None:
+        loop = self._loop
+        if loop.population is not None and (
+            reason := limits.reached(loop.generation, loop.population, loop.records) or stop_rules_reason
+        ):
+            self._limits, self._stop_reason = None, reason
 
-    def _reason_to_stop(self, limits: Limits) -> str | None:
-        if self.population is None:
-            return None
-        return limits.reached(len(self._records.logbook) - 1, self.population, self._records) or self._stop_reason
+    def _fall_behind(self) -> None:
+        if self._keeper:
+            self._keeper.is_behind = True
 
-
-def _select(stages: Stages, population: Population, size: int) -> Array:
-    """The rows of the population that survive."""
-    (selector,) = stages["select_survivors"]
-    return selector.integers(selector(population=population, size=size), (size,), len(population))
+    def _keep(self, now: bool = False) -> None:
+        if self._keeper and self._keeper.is_behind and (now or self._keeper.is_due):
+            self._keeper.keep(self.save)

@@ -10,7 +10,7 @@ from typing import TypeAlias
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
-def write_whole(path: FilePath, parts: Iterable[bytes]) -> None:
+def write_whole(path: FilePath, parts: Iterable[bytes | bytearray]) -> None:
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.draft")
     try:

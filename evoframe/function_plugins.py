@@ -23,6 +23,7 @@ from evoframe.kernels import Array, decode, write_back
 from evoframe.kernels.programs import split
 from evoframe.plugin_settings import Probability, settings
 from evoframe.tasks.base import Task
+from evoframe.workers.journal import run_clock
 
 
 class ChildTrainer(ABC):
@@ -41,14 +42,18 @@ class ChildTrainer(ABC):
 
     @hookimpl
     def train(self, offspring: Genomes, context: Context) -> Trained:
-        return Trained.join(context.spread(self._fit_share, offspring))
+        return Trained.join(context.spread(self._fit_share, offspring, instead=Trained.untrained))
 
     def _fit_share(self, task: Task, genomes: Genomes, seeds: Array) -> Trained:
         (programs, origins), evaluations = decode(genomes.genes, to_train=True), 0
         for program, seed in zip(split(programs), seeds.tolist(), strict=True):
             rng = np.random.default_rng(seed)
             child = Child(task, program, programs.n_slots, int(rng.integers(2**62)))
-            weights = self.fit(child, rng)
+            run_clock()
+            try:
+                weights = self.fit(child, rng)
+            finally:
+                run_clock(False)
             weights = as_numbers(f"What {name_of(self)} returns", np.zeros(0) if weights is None else weights)
             if weights.shape != program.weights.shape:
                 got = f"the shape {weights.shape}" if weights.size else "None"

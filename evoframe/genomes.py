@@ -77,6 +77,10 @@ class Genomes:
         """Room for a copy of these genomes with this many more genes in all."""
         return self.blank(len(self), len(self.genes.nodes) + n_nodes, len(self.genes.links) + n_links)
 
+    def copy(self) -> "Genomes":
+        nodes, links, node_start, link_start, *shape = self.genes
+        return Genomes._exactly(Genes(nodes.copy(), links.copy(), node_start.copy(), link_start.copy(), *shape))
+
     def read_only(self) -> "Genomes":
         """A view through which Python code cannot write."""
         views = [array.view() for array in self.genes[:4]]

@@ -61,6 +61,10 @@ class Trained(NamedTuple):
     inherited: Genomes | None = None
 
     @classmethod
+    def untrained(cls, offspring: Genomes) -> Trained:
+        return cls(offspring, 0)
+
+    @classmethod
     def join(cls, shares: Iterable[Trained]) -> Trained:
         offspring, evaluations, inherited = zip(*shares, strict=True)
         heritable = None if inherited[0] is None else Genomes.concatenate(inherited)

@@ -8,7 +8,7 @@ from evoframe.algorithm import name_of
 from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
 from evoframe.hookspecs import Trained
-from evoframe.kernels import Array, Genes
+from evoframe.kernels import Array
 from evoframe.kernels.validation import find_fault
 from evoframe.tasks.base import Task
 
@@ -29,7 +29,7 @@ class Inspector:
             raise self.fault("genomes whose numbers of inputs and outputs are not the task's")
         genes = returned.genes
         if not (genes.nodes.flags.writeable and genes.links.flags.writeable):  # Later stages edit in place.
-            returned = Genomes(Genes._make([*map(np.array, genes[:4]), *genes[4:]]))
+            returned = returned.copy()
         if fault := find_fault(returned.genes):
             raise self.fault(f"a genome that {fault}")
         return returned

@@ -3,7 +3,8 @@
 import math
 import sys
 import time
-from typing import Annotated
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
 from evoframe.plugin_settings import Between, checked
 from evoframe.population import Population
@@ -20,7 +21,10 @@ _GENERATION_WORK, _EVALUATION_WORK, _PYTHON_WORK = 1e7, 4e3, 1e5
 
 
 class Limits:
-    """The limits of one call, counted from its start. With none given, it ends when progress has."""
+    """The limits of one call, counted from its start. With none given, it ends when progress has.
+
+    The wait for progress goes on from that of a call that was `cut_short`, so that this changes no result.
+    """
 
     def __init__(
         self,
@@ -29,20 +33,53 @@ class Limits:
         generations: int | None,
         target: float | None,
         seconds: float | None,
+        cut_short: "Limits | None" = None,
     ) -> None:
         generations = checked("generations", generations, Annotated[int, Between(0)] | None)
         seconds = checked("seconds", seconds, Annotated[float, Between(0)] | None)
         target = checked("target", target, float | None)
         self._last_generation = math.inf if generations is None else generation + generations
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
-        self._target_merit = None if target is None else target if task.maximize else -target
-        self._stall = _Stall() if generations is None and target is None and seconds is None else None
+        self._seconds_left: float | None = None
+        self._target, self._sign = target, 1 if task.maximize else -1
+        self._stall: _Stall | None = None
+        if generations is None and target is None and seconds is None:
+            self._stall = (cut_short and cut_short._stall) or _Stall()
+
+    def left(self, generation: int) -> dict[str, Any]:
+        """As arguments of `evolve`."""
+        seconds = max(0.0, self._deadline - time.monotonic()) if self._seconds_left is None else self._seconds_left
+        left = {
+            "generations": max(0, self._last_generation - generation),
+            "target": self._target,
+            "seconds": seconds,
+        }
+        return {name: value for name, value in left.items() if value is not None and value != math.inf}
+
+    def stop_clock(self) -> None:
+        self._seconds_left = max(0.0, self._deadline - time.monotonic())
+
+    def without_history(self) -> "Limits":
+        """For scores that cannot be compared with the earlier ones."""
+        self._stall = None
+        return self
+
+    def describe(self, generation: int) -> dict[str, Any]:
+        return self.left(generation) | {"stall": self._stall and asdict(self._stall)}
+
+    @classmethod
+    def restored(cls, task: Task, generation: int, stall: dict[str, Any] | None, **left: Any) -> "Limits":
+        """From what `describe` gave."""
+        limits = cls(task, generation, *map(left.get, ("generations", "target", "seconds")))
+        limits._stall = _Stall(**{name: float(value) for name, value in stall.items()}) if stall else None
+        limits.stop_clock()
+        return limits
 
     def reached(self, generation: int, population: Population, records: Records) -> str | None:
         merit = records.hall_of_fame[0].fitness.wvalues[0]
         if records.solution is not None:
             return "solved"
-        if self._target_merit is not None and merit >= self._target_merit:
+        if self._target is not None and merit >= self._sign * self._target:
             return "target"
         if generation >= self._last_generation:
             return "generations"
@@ -53,24 +90,29 @@ class Limits:
         return None
 
 
+@dataclass
 class _Stall:
     """Counts work, never seconds, so that a seed gives one result on a fast machine and a slow one."""
 
-    def __init__(self) -> None:
-        self._first_merit = self._merit = -math.inf
-        self._generations = self._evaluations = 0
-        self._work = 0.0
+    first_merit: float = -math.inf
+    merit: float = -math.inf
+    evaluations: float = 0
+    # Since the last progress:
+    generations: float = 0
+    work: float = 0
 
     def has_lasted(self, merit: float, population: Population, evaluations: int) -> bool:
-        spent, self._evaluations = evaluations - self._evaluations, evaluations
-        if self._first_merit <= -sys.float_info.max:
-            self._first_merit = merit
-        lowest, highest = (part * (merit - self._first_merit) for part in _BAR_RANGE)
-        if merit - self._merit > min(max(_LEAST_GAIN * abs(merit), lowest), highest):
-            self._merit, self._generations, self._work = merit, 0, 0.0
+        spent, self.evaluations = evaluations - self.evaluations, evaluations
+        if not spent:  # This generation has been counted, before the call was cut short.
+            return False
+        if self.first_merit <= -sys.float_info.max:
+            self.first_merit = merit
+        lowest, highest = (part * (merit - self.first_merit) for part in _BAR_RANGE)
+        if merit - self.merit > min(max(_LEAST_GAIN * abs(merit), lowest), highest):
+            self.merit, self.generations, self.work = merit, 0, 0
             return False
         work = population.task.work(population.genomes, training=spent > 2 * len(population))
         each = _PYTHON_WORK if work is None else _EVALUATION_WORK + work / len(population)
-        self._work += _GENERATION_WORK + spent * each
-        self._generations += 1
-        return self._generations >= _PATIENT_GENERATIONS and self._work >= _PATIENT_WORK
+        self.work += _GENERATION_WORK + spent * each
+        self.generations += 1
+        return self.generations >= _PATIENT_GENERATIONS and self.work >= _PATIENT_WORK

@@ -42,10 +42,13 @@ class Individual:
     def __init__(self, genomes: Genomes, row: int, fitness: base.Fitness, coding: Coding) -> None:
         self._genomes, self.row, self.fitness, self._coding = genomes, row, fitness, coding
 
+    @property
+    def genome(self) -> Genomes:
+        return self._genomes if len(self._genomes) == 1 else self._genomes.take([self.row])
+
     @cached_property
     def network(self) -> Network:
-        alone = self._genomes if len(self._genomes) == 1 else self._genomes.take([self.row])
-        return networks_of(alone, self._coding)[0]
+        return networks_of(self.genome, self._coding)[0]
 
     def __len__(self) -> int:
         return sum(self._genomes.count_genes(np.array([self.row])))

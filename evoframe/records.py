@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import tools
 
-from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
 from evoframe.network import Network
 from evoframe.population import Individual, Population
@@ -36,6 +35,7 @@ class Result:
     fitness: float
     generations: int
     evaluations: int
+    lost: int
     stop_reason: str | None
     seed: int
     logbook: tools.Logbook = field(repr=False)
@@ -60,6 +60,17 @@ class Result:
         return front
 
 
+class Mark(NamedTuple):
+    """The records at one moment. The logbook then had the first `n_rows` of `rows`."""
+
+    famous: list[Individual]
+    solution: Individual | None
+    evaluations: int
+    lost: int
+    rows: list[dict[str, Any]]
+    n_rows: int
+
+
 class ColumnStatistics(tools.Statistics):  # type: ignore[misc]
     """DEAP's statistics, compiled on `[population]`: each function gets one array, not a tuple of values."""
 
@@ -74,17 +85,28 @@ class Records:
         self.logbook = tools.Logbook()
         self.hall_of_fame = tools.HallOfFame(_HALL_SIZE)
         self.solution: Individual | None = None
-        self.evaluations = 0
+        self.evaluations = self.lost = 0
 
     @property
     def best(self) -> Individual:
         return self.hall_of_fame[0] if self.solution is None else self.solution
 
+    def mark(self) -> Mark:
+        famous, rows = self.hall_of_fame.items.copy(), self.logbook
+        return Mark(famous, self.solution, self.evaluations, self.lost, rows, len(rows))
+
+    def rewind(self, mark: Mark) -> None:
+        self.solution, self.evaluations, self.lost = mark.solution, mark.evaluations, mark.lost
+        self.hall_of_fame.clear()
+        for individual in mark.famous[:_HALL_SIZE]:
+            self.hall_of_fame.insert(individual)
+        self.logbook[:] = mark.rows[: mark.n_rows]
+        if self.logbook:
+            self.amend({})
+
     def admit(self, candidates: Population, solved: Array) -> None:
         """Look for the best among kept parents and children. `solved` is true for the last rows that solve."""
         hall, merit = self.hall_of_fame, candidates.merit
-        if merit[merit.argmax()] == -math.inf:
-            raise EvoframeError("Every score of this generation is NaN, so there is nothing to select on.")
         if candidates.task.noisy:
             hall.clear()  # The best score ever seen would be the luckiest.
         known = [individual.fitness.wvalues[0] for individual in hall]
@@ -106,6 +128,7 @@ class Records:
         row = {
             "generation": generation,
             "evaluations": self.evaluations,
+            "lost": self.lost,
             "best": best.fitness.values[0],
             **self.statistics.compile([population]),
             "hidden": best.network.n_hidden,
@@ -125,7 +148,8 @@ class Records:
 
     def result(self, population: Population, stop_reason: str | None, seed: int) -> Result:
         """A snapshot, which later generations leave as it is."""
-        logbook, hall = copy.copy(self.logbook), copy.copy(self.hall_of_fame)
+        logbook, hall = tools.Logbook(), copy.copy(self.hall_of_fame)
+        logbook[:], logbook.header = self.logbook, self.logbook.header
         hall.keys, hall.items = list(hall.keys), list(hall.items)
         best, generations = self.best, len(logbook) - 1
         network = copy.copy(best.network)
@@ -134,6 +158,7 @@ class Records:
             best.fitness.values[0],
             generations,
             self.evaluations,
+            self.lost,
             stop_reason,
             seed,
             logbook,

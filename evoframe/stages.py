@@ -52,7 +52,13 @@ class Stages:
         manager.add_hookspecs(hookspecs)
         self.ladders: dict[str, Ladder] = {}
         registrations = [_Registration(plugin, self.ladders) for plugin in algorithm]
+        # By name, so that a plugin finds its state again when others have come or gone.
+        self.states: dict[str, dict[str, Any]] = {}
         for index, registration in enumerate(registrations):
+            name = name_of(registration.plugin)
+            while name in self.states:
+                name += "'"
+            self.states[name] = registration.state
             try:
                 manager.register(registration, f"{name_of(registration.plugin)} (plugin {index + 1})")
             except pluggy.PluginValidationError as error:

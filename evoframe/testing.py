@@ -5,6 +5,8 @@ import random
 from collections.abc import Generator, Iterator
 from importlib import metadata
 from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
@@ -44,8 +46,8 @@ def check_plugin(plugin: Any) -> None:
 
     It is run among built-in parts, on each kind of task that it does not refuse, at small and odd sizes, with
     scores that are minimised, maximised, tied and NaN. Whatever its stage, it must leave genomes valid, give one
-    result for one seed, keep no state of its own, leave the global random states alone, and
-    survive pickling. Besides:
+    result for one seed, keep no state of its own, leave the global random states alone, survive pickling,
+    and give the same result when the run is resumed from a checkpoint. Besides:
 
     - A mutation leaves a child that has no edits as it is.
     - A trainer keeps the topology, does not raise the mean loss, counts its evaluations, and gives a child the
@@ -127,26 +129,29 @@ def _check_on(plugin: Any, task: Task, size: int, gains: list[float]) -> None:
     _require(
         shared_out == first, "its result depends on how the work is shared out, or changes when it is pickled."
     )
+    with TemporaryDirectory() as folder:
+        resumed = _history(_around(plugin, size), task, checkpoint=Path(folder, "run"))
+    _require(resumed == first, "its result changes when the run is resumed.")
 
 
-def _history(algorithm: Algorithm, task: Task, shared_out: bool = False) -> list[Any]:
+def _history(
+    algorithm: Algorithm, task: Task, shared_out: bool = False, checkpoint: Path | None = None
+) -> list[Any]:
     history: list[Any] = []
-    with Evolution(
-        algorithm.add(_Probe(history)), task, seed=1, workers=2 if shared_out else 1, progress=False
-    ) as run:
-        # Shares as for a pool, but without its processes: each job is pickled, and run here.
-        run.toolbox.register(
-            "map", lambda job, shares: map(pickle.loads(cloudpickle.dumps(job)) if shared_out else job, shares)
-        )
-        for generation in range(_GENERATIONS):
-            if task.kind == "told":
-                run.tell([round(3 * network([1])[0]) for network in run.ask()])
-            else:
-                run.evolve(min(generation, 1))
-            assert run.population is not None
-            history.append(
-                (_genes(run.population.genomes), run.population.fitness.tobytes(), run.result.evaluations)
-            )
+    algorithm = algorithm.add(_Probe(history))
+    run = Evolution(algorithm, task, seed=1, workers=2 if shared_out else 1, progress=False)
+    if shared_out:  # Shares as for a pool, but without its processes: each job is pickled, and run here.
+        run.toolbox.register("map", lambda job, shares: map(pickle.loads(cloudpickle.dumps(job)), shares))
+    for generation in range(_GENERATIONS):
+        if checkpoint and generation == _GENERATIONS // 2:
+            run.save(checkpoint)
+            run = Evolution.resume(checkpoint, algorithm, task, workers=1, progress=False)
+        if task.kind == "told":
+            run.tell([round(3 * network([1])[0]) for network in run.ask()])
+        else:
+            run.evolve(min(generation, 1))
+        assert run.population is not None
+        history.append((_genes(run.population.genomes), run.population.fitness.tobytes(), run.result.evaluations))
     return history
 
 
@@ -236,7 +241,7 @@ class _Auditor:
 
     @hookimpl(wrapper=True)
     def train(self, offspring: Genomes, context: Context) -> _Wrapper:
-        before = offspring.take(range(len(offspring)))
+        before = offspring.copy()
         trained = yield
         if isinstance(getattr(trained, "offspring", None), Genomes) and not find_fault(trained.offspring.genes):
             _require(_topologies(trained.offspring) == _topologies(before), "it changed the topology.")

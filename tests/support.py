@@ -118,3 +118,7 @@ class Labels:
     @ef.hookimpl
     def speciate(self, population):
         return self.function(population)
+
+
+def without_lost(logbook):
+    return [{name: value for name, value in row.items() if name != "lost"} for row in logbook]

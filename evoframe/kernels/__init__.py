@@ -40,6 +40,7 @@ from evoframe.kernels.lanes import (
 )
 from evoframe.kernels.losses import Batch, Table, mean_loss, new_batch
 from evoframe.kernels.memory import item, part, put
+from evoframe.kernels.pausing import WORK_BETWEEN_PAUSES, pause
 from evoframe.kernels.programs import Program, Programs, decode, program_at, write_back
 from evoframe.kernels.streams import Noise, Stream, below, draw, new_stream, restart, uniform
 
@@ -49,6 +50,7 @@ __all__ = [
     "NEW",
     "NODE",
     "WIDTH",
+    "WORK_BETWEEN_PAUSES",
     "Array",
     "Batch",
     "Genes",
@@ -86,6 +88,7 @@ __all__ = [
     "new_tape",
     "nodes_of",
     "part",
+    "pause",
     "prepare_tape",
     "program_at",
     "put",

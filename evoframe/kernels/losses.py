@@ -22,6 +22,7 @@ from evoframe.kernels.lanes import (
     zeros_like,
 )
 from evoframe.kernels.memory import item, part, put
+from evoframe.kernels.pausing import WORK_BETWEEN_PAUSES, pause
 from evoframe.kernels.programs import Program, Programs, program_at
 
 
@@ -53,8 +54,12 @@ def new_batch(table: Table, n_slots: int) -> Batch:
 def mean_losses(programs: Programs, table: Table) -> tuple[Array, Array]:
     """Each program's mean loss over the table's rows, and the largest error of any of its outputs."""
     losses, worst = np.zeros(len(programs.spans)), np.zeros(len(programs.spans))
-    _mean_losses(programs, table, new_batch(table, programs.n_slots), losses, worst)
-    return losses, worst
+    batch, work = new_batch(table, programs.n_slots), WIDTH * max(1, len(programs.weights))
+    step = WIDTH * max(1, WORK_BETWEEN_PAUSES // work)
+    for first in range(0, len(table.rows), step):
+        pause()
+        _add_losses(programs, table, table.rows[first : first + step], batch, losses, worst)
+    return losses / len(table.rows), worst
 
 
 @inline
@@ -132,13 +137,13 @@ program_loss = fixed_kernel(mean_loss)
 
 
 @fixed_kernel
-def _mean_losses(programs: Programs, table: Table, batch: Batch, losses: Array, worst: Array) -> None:
+def _add_losses(programs: Programs, table: Table, rows: Array, batch: Batch, losses: Array, worst: Array) -> None:
     first_output, first_hidden = output_slots(table)
-    n_rows = len(table.rows)
+    n_rows = len(rows)
     # Rows are the outer loop, so that each is fetched and transposed once for the whole population.
     for first in range(0, n_rows, WIDTH):
         count = min(WIDTH, n_rows - first)
-        load_rows(table, part(table.rows, first, first + count), batch)
+        load_rows(table, part(rows, first, first + count), batch)
         for index in range(len(losses)):
             forward(program_at(programs, index), batch.values, batch.errors, first_hidden)
             losses[index] += total(used(count, judge(table, batch)))
@@ -146,5 +151,3 @@ def _mean_losses(programs: Programs, table: Table, batch: Batch, losses: Array, 
             for slot in range(first_output, first_hidden):
                 miss = maximum(miss, magnitude(load(batch.errors, slot)))
             worst[index] = max(worst[index], largest(used(count, miss)))
-    for index in range(len(losses)):
-        losses[index] /= n_rows

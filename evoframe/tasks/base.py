@@ -46,6 +46,11 @@ class Task(ABC):
     def n_outputs(self) -> int:
         return self.coding.n_outputs
 
+    @property
+    def fingerprint(self) -> int | None:
+        """A number that changes with the way networks are scored, as far as the task can tell."""
+        return None
+
     @abstractmethod
     def score(self, programs: Programs, seed: int) -> Scores:
         """What selection goes by. All the programs meet the same randomness."""

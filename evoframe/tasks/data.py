@@ -1,5 +1,7 @@
 """Tasks made of rows and targets."""
 
+import zlib
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -30,6 +32,13 @@ class DataTask(Task):
     training: Table
     selection: Table
     _fitness_unit = 1.0
+
+    @cached_property
+    def fingerprint(self) -> int:
+        checksum, table = zlib.crc32(self.fitness_name.encode()), self.selection
+        for array in (table.inputs, table.targets, table.rows, table.importance, self.coding.scaling):
+            checksum = zlib.crc32(array.data, checksum)
+        return checksum
 
     def score(self, programs: Programs, seed: int) -> Scores:
         return Scores.unsolved(mean_losses(programs, self.selection)[0] * self._fitness_unit)

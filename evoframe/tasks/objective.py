@@ -12,6 +12,7 @@ from evoframe.kernels import ACTIVATIONS, Program, Programs
 from evoframe.network import Network, networks_in
 from evoframe.plugin_settings import Count, checked
 from evoframe.tasks.base import Scores, Task
+from evoframe.workers.journal import attempt
 
 
 class Objective(Task):
@@ -48,10 +49,12 @@ class Objective(Task):
 
     def score(self, programs: Programs, seed: int) -> Scores:
         networks = networks_in(programs, self.coding)
-        return Scores.unsolved(np.array([self._score_one(network, seed) for network in networks], np.float64))
+        return Scores.unsolved(
+            np.array([attempt(self._score_one, network, seed) for network in networks], np.float64)
+        )
 
     def loss(self, program: Program, n_slots: int, seed: int) -> float:
-        score = self._score_one(Network(program, n_slots, self.coding), seed)
+        score = attempt(self._score_one, Network(program, n_slots, self.coding), seed)
         return -score if self.maximize else score
 
     def _score_one(self, network: Network, seed: int) -> float:

@@ -15,6 +15,6 @@ class Baldwinian:
 
     @ef.hookimpl(wrapper=True)
     def train(self, offspring: ef.Genomes) -> Generator[None, ef.Trained, ef.Trained]:
-        untrained = offspring.take(range(len(offspring)))
+        untrained = offspring.copy()
         trained = yield
         return trained._replace(inherited=untrained) if isinstance(trained, ef.Trained) else trained

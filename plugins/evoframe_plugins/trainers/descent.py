@@ -7,6 +7,7 @@ import numpy as np
 
 from evoframe.kernels import (
     WIDTH,
+    WORK_BETWEEN_PAUSES,
     Array,
     Batch,
     Lanes,
@@ -51,6 +52,8 @@ from evoframe_plugins.trainers.stopping import (
 _SQUARES_DECAY, _EPSILON = 0.999, 1e-8
 # Added to every gradient, so that the running means never decay into slow subnormal numbers.
 _TINY = 1e-30
+
+DONE, PAUSED, READING = range(3)
 
 # Where training stands. It lives in an array so that the kernel can return to Python, and go on later.
 _PROGRESS = np.dtype(
@@ -212,13 +215,13 @@ def _keep_if_best(program: Program, stored: Program, held_out: Table, space: Wor
 @kernel
 def descend(
     programs: Programs, table: Table, held_out: Table, descent: Descent, seeds: Array, space: Workspace
-) -> bool:
-    """Train all programs in place, and return True.
+) -> int:
+    """Train all programs in place. It is called until it returns DONE.
 
-    Under a rule that is a Python function, it returns False at each reading. The caller may then set `converged`
-    in the progress, and calls again.
+    It returns PAUSED after some work. Under a rule that is a Python function, it returns READING at each reading,
+    and the caller may then set `converged` in the progress.
     """
-    stream, now, rule = new_stream(), space.progress[0], descent.rule
+    stream, now, rule, work = new_stream(), space.progress[0], descent.rule, 0
     stream[0] = now.stream
     while now.child < len(seeds):
         stored = program_at(programs, now.child)
@@ -229,6 +232,7 @@ def descend(
         while True:
             if rule.kind == PATIENCE and (now.until_reading == rule.period or now.n_updates >= now.last_update):
                 _keep_if_best(program, stored, held_out, space)
+                work += len(program.weights) * len(held_out.rows)
                 now.converged = now.n_readings - now.best_reading >= rule.span
             if now.converged and not now.cooling:
                 now.last_update = min(now.last_update, int(now.n_updates / (1 - descent.cooldown)))
@@ -242,8 +246,12 @@ def descend(
                 now.converged = _has_converged(rule, now, space.readings)
                 if rule.kind == FUNCTION:
                     now.stream = stream[0]
-                    return False
+                    return READING
+            work += 3 * (len(program.weights) + WIDTH) * max(WIDTH, min(descent.batch_size, len(table.rows)))
+            if work >= WORK_BETWEEN_PAUSES:
+                now.stream = stream[0]
+                return PAUSED
         if rule.kind != PATIENCE:
             _copy(program.weights, stored.weights)
         now.child, now.n_updates = now.child + 1, 0
-    return True
+    return DONE

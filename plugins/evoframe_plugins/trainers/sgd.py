@@ -4,9 +4,9 @@ import math
 from typing import Annotated, Literal, TypeAlias, cast
 
 import evoframe as ef
-from evoframe.kernels import WIDTH, Array, decode, write_back
+from evoframe.kernels import WIDTH, Array, decode, pause, write_back
 from evoframe_plugins.choices import NonNegative
-from evoframe_plugins.trainers.descent import Descent, descend, new_workspace
+from evoframe_plugins.trainers.descent import DONE, READING, Descent, descend, new_workspace
 from evoframe_plugins.trainers.stopping import Evidence, StoppingRule, TwoWindows, ValidationPatience, compile_rule
 
 _Range: TypeAlias = tuple[ef.Positive, ef.Positive]
@@ -62,7 +62,10 @@ class SGD:
         n_rows = len(cast(ef.DataTask, context.task).training.rows)
         n_weights = len(offspring.genes.nodes) + len(offspring.genes.links)
         work = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * self._descent(n_rows).max_updates
-        return ef.Trained.join(context.spread(self._train_share, offspring, None if callable(self.stop) else work))
+        shares = context.spread(
+            self._train_share, offspring, None if callable(self.stop) else work, instead=ef.Trained.untrained
+        )
+        return ef.Trained.join(shares)
 
     def _descent(self, n_rows: int) -> Descent:
         adam, epoch = self.optimizer == "adam", math.ceil(n_rows / self.batch_size)
@@ -79,8 +82,10 @@ class SGD:
         descent = self._descent(len(task.training.rows))
         space = new_workspace(programs, task.training, descent.rule)
         progress, errors = space.progress[0], list[float]()
-        while not descend(programs, task.training, task.selection, descent, seeds, space) and callable(self.stop):
-            errors[progress["n_readings"] - 1 :] = [float(progress["error"])]
-            progress["converged"] = bool(self.stop(errors))
+        while (status := descend(programs, task.training, task.selection, descent, seeds, space)) != DONE:
+            pause()
+            if status == READING and callable(self.stop):
+                errors[progress["n_readings"] - 1 :] = [float(progress["error"])]
+                progress["converged"] = bool(self.stop(errors))
         write_back(programs.weights, origins, genomes.genes)
         return ef.Trained(genomes, int(progress["evaluations"]))

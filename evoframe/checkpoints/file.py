@@ -1,0 +1,56 @@
+"""The frame of a checkpoint: a header that vouches for the lines that follow."""
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from evoframe.errors import EvoframeError
+from evoframe.files import FilePath, write_whole
+from evoframe.plugin_settings import Count, checked
+
+FORMAT, VERSION = "evoframe-checkpoint", 1
+_LONGEST_HEADER = 1000
+
+
+def as_line(document: Any) -> bytes:
+    return json.dumps(document, separators=(",", ":")).encode() + b"\n"
+
+
+def write_lines(path: FilePath, parts: Sequence[bytes | bytearray]) -> None:
+    checksum = 0
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    header = {"format": FORMAT, "version": VERSION, "bytes": sum(map(len, parts)), "crc32": checksum}
+    write_whole(path, [as_line(header), *parts])
+
+
+def read_lines(path: FilePath) -> list[bytes]:
+    with Path(path).open("rb") as file:
+        first = file.readline(_LONGEST_HEADER)
+        if not first.endswith(b"\n") and f'{{"format":"{FORMAT}"'.encode().startswith(first[:31]):
+            raise EvoframeError(f"it is cut short, at {len(first)} bytes.")
+        if f'"{FORMAT}"'.encode() not in first:
+            raise EvoframeError(f'it is no checkpoint: its first line lacks "format":"{FORMAT}".')
+        header = json.loads(first)
+        if (version := checked("its version", header["version"], Count)) > VERSION:
+            raise EvoframeError(f"it has format version {version}, newer than {VERSION}. Upgrade evoframe.")
+        body = file.read()
+    if len(body) < header["bytes"]:
+        raise EvoframeError(f"it is cut short: {len(body):,} of {header['bytes']:,} bytes follow its header.")
+    if zlib.crc32(body) != header["crc32"]:
+        raise EvoframeError("it is damaged: its checksum is wrong.")
+    return body.splitlines()
+
+
+@contextmanager
+def refusing(path: FilePath) -> Iterator[None]:
+    """Whatever goes wrong in making sense of a file becomes one error that names it."""
+    try:
+        yield
+    except EvoframeError as error:
+        raise EvoframeError(f"Cannot resume from {path}: {error}") from None
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+        raise EvoframeError(f"Cannot resume from {path}: it is malformed ({error!r:.200}).") from None

@@ -1,0 +1,98 @@
+"""The folder that `evoframe run` writes, and that `evoframe resume` goes on from."""
+
+import csv
+import io
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from deap.tools import Logbook
+
+from evoframe.adjusting import Adjustment
+from evoframe.checkpoints.file import refusing
+from evoframe.errors import EvoframeError
+from evoframe.files import write_whole
+from evoframe.plugin_settings import Count, Positive, checked, settings
+from evoframe.records import Result
+
+FORMAT, VERSION = "evoframe-run", 1
+
+
+@settings
+class Recipe:
+    """How to make a run's task and algorithm again: the command line's words, and the folder that they were for."""
+
+    task: str
+    algorithm: str
+    directory: str
+    adjustments: tuple[Adjustment, ...] = ()
+    workers: Count | None = None
+    timeout: Positive | None = None
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model, self.logbook = path / "model.json", path / "logbook.csv"
+        self.checkpoint, self._recipe = path / "checkpoint.jsonl", path / "run.json"
+
+    @classmethod
+    def claim(cls, path: Path) -> "RunFolder":
+        """Reserve a folder by creating its logbook, which only one run can do."""
+        folder = cls(path)
+        path.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            if not any(file.exists() for file in (folder.model, folder.checkpoint, folder._recipe)):
+                folder.logbook.touch(exist_ok=False)
+                return folder
+        raise EvoframeError(
+            f"{path} holds another run already. Go on with it by `evoframe resume`, or choose another --out."
+        )
+
+    @classmethod
+    def claim_new(cls, stem: Path) -> "RunFolder":
+        for attempt in count(1):
+            with suppress(EvoframeError):
+                folder = cls.claim(stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}"))
+                break
+        return folder
+
+    def release(self) -> None:
+        """For a run that never got going, so that its command can be mended and given again."""
+        for file in (self.checkpoint, self._recipe, self.logbook):
+            file.unlink(missing_ok=True)
+
+    def write_recipe(self, recipe: Recipe) -> None:
+        text = json.dumps({"format": FORMAT, "version": VERSION, **asdict(recipe)}, indent=1)
+        write_whole(self._recipe, [text.encode(), b"\n"])
+
+    def read_recipe(self) -> Recipe:
+        for file in (self.checkpoint, self._recipe):
+            if not file.is_file():
+                raise EvoframeError(f"{self.path} is no folder of `evoframe run`: it has no {file.name}.")
+        with refusing(self._recipe):
+            fields = json.loads(self._recipe.read_bytes())
+            if fields.pop("format", None) != FORMAT:
+                raise EvoframeError(f'it lacks "format": "{FORMAT}".')
+            if (version := checked("its version", fields.pop("version"), Count)) > VERSION:
+                raise EvoframeError(f"it has format version {version}, newer than {VERSION}. Upgrade evoframe.")
+            return Recipe(**fields | {"adjustments": [Adjustment(**each) for each in fields["adjustments"]]})
+
+    def write_result(self, result: Result) -> None:
+        result.network.save(self.model)
+        write_whole(self.logbook, [_as_csv(result.logbook).encode(errors="backslashreplace")])
+
+
+def _as_csv(logbook: Logbook) -> str:
+    text, columns = io.StringIO(), list(dict.fromkeys(name for row in logbook for name in row))
+    rows = (columns, *([row.get(name) for name in columns] for row in logbook))
+    csv.writer(text).writerows(map(_as_cell, cells) for cells in rows)
+    return text.getvalue()
+
+
+def _as_cell(value: Any) -> Any:
+    """A spreadsheet would run some text, which plugins may record, as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -1,0 +1,159 @@
+"""A run's pool of processes. Pebble hands out the jobs and replaces workers. This watches over them."""
+
+import logging
+import math
+import signal
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from multiprocessing.context import SpawnContext
+from multiprocessing.sharedctypes import RawArray
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from pebble import ProcessPool
+
+from evoframe.errors import EvoframeError
+from evoframe.workers.logs import deliver, log_settings
+from evoframe.workers.packing import Lost, pack
+from evoframe.workers.process import WorkerProcess, do_job
+
+_logger = logging.getLogger("evoframe")
+
+_SECONDS_BETWEEN_LOOKS = 0.02
+_MOST_FRUITLESS_RESTARTS = 4
+
+
+@dataclass
+class _Job:
+    arguments: tuple[Any, ...]
+    known: dict[int, float] = field(default_factory=dict)  # the scores of an earlier try
+
+
+class _Context(SpawnContext):
+    """Keeps hold of the processes that Pebble makes."""
+
+    def __init__(self, task: Any, timed: bool) -> None:
+        packed = pack(task)
+        # In shared memory, since starting a process with large arguments blocks for ever if that process dies.
+        self._task, self._timed = RawArray("B", len(packed)), timed
+        memoryview(self._task).cast("B")[:] = packed
+        self.processes: list[WorkerProcess] = []
+
+    def Process(self, **arguments: Any) -> WorkerProcess:  # type: ignore[override]
+        self.processes.append(process := WorkerProcess(self._task, self._timed, **arguments))
+        return process
+
+
+class Pool:
+    """Starts on first use, and again after `close`. `lost` counts evaluations."""
+
+    def __init__(self, size: int, task: Any, timeout: float | None) -> None:
+        self.size, self.lost, self._task, self._timeout = size, 0, task, timeout or math.inf
+        self._pebble: Any = None
+        self._processes: list[WorkerProcess] = []
+        self._numbers, self._restarts = count(1), 0
+        self._waiting: dict[int, _Job] = {}
+        self._results: dict[int, Any] = {}
+        self._finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        packed, settings = pack(function, self._task), log_settings()
+        jobs = {next(self._numbers): _Job((packed, pack(item, self._task), settings)) for item in items}
+        try:
+            self._restarts = 0
+            self._look()
+            self._waiting.update(jobs)
+            self._submit(*jobs)
+            self._wait()
+            return [self._results.pop(number) for number in jobs]
+        except BaseException:
+            self.close()  # Nobody wants the other results.
+            self._waiting, self._results = {}, {}
+            raise
+
+    def close(self) -> None:
+        if self._pebble is not None:
+            pebble, self._pebble = self._pebble, None
+            pebble.stop()
+            for process in list(self._processes):
+                process.end()
+            pebble.join()
+            while self._processes:
+                self._bury(self._processes[0])
+
+    def _submit(self, *numbers: int) -> None:
+        if self._pebble is None:
+            context: Any = _Context(self._task, self._timeout < math.inf)
+            self._pebble, self._processes = ProcessPool(self.size, context=context), context.processes
+        for number in numbers:
+            job, finished = self._waiting[number], self._finished
+            with suppress(RuntimeError):  # The pool has just broken, which the next look mends.
+                future = self._pebble.schedule(do_job, (number, job.known, *job.arguments))
+                future.add_done_callback(lambda done, number=number, put=finished.put: put((number, done)))
+
+    def _wait(self) -> None:
+        next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        while self._waiting:
+            try:
+                number, future = self._finished.get(timeout=_SECONDS_BETWEEN_LOOKS)
+            except Empty:
+                pass
+            else:  # A future fails only if a worker died, about which its journal says more.
+                if future.exception() is None and number in self._waiting:
+                    del self._waiting[number]
+                    self._results[number], self._restarts = future.result().result(), 0
+            if not self._waiting or time.monotonic() >= next_look:
+                self._look()
+                next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+
+    def _look(self) -> None:
+        """Pass on log records, end workers that are overdue, and make up for those that have died."""
+        fault = None if self._pebble is None or self._pebble.active else "The pool broke"
+        for process in [process for process in self._processes if process.pid is not None]:
+            deliver(process.logs)
+            if (overdue := process.journal.seconds > self._timeout) or process.exitcode is not None:
+                cause = f"passed the time-out of {self._timeout:g} s" if overdue else _death_of(process)
+                self._bury(process)
+                if process.journal.job in self._waiting:
+                    self._make_up_for(process, cause)
+                else:  # It may have held the lock on Pebble's pipes, for which the others would wait in vain.
+                    fault = f"A worker {cause} between jobs"
+        if fault:
+            self._restart(fault)
+
+    def _bury(self, process: WorkerProcess) -> None:
+        process.end()
+        if process.pid is not None:
+            process.join()
+        deliver(process.logs)
+        process.logs.close()
+        self._processes.remove(process)
+        if job := self._waiting.get(process.journal.job):
+            job.known = job.known | process.journal.scores
+
+    def _make_up_for(self, process: WorkerProcess, cause: str) -> None:
+        number, evaluation, self._restarts = process.journal.job, process.journal.evaluation, 0
+        if evaluation is None:
+            del self._waiting[number]
+            self._results[number] = Lost(cause)
+            return
+        self.lost += 1
+        _logger.warning("An evaluation is lost, and ranks last: its worker %s.", cause)
+        self._waiting[number].known[evaluation] = math.nan
+        self._submit(number)
+
+    def _restart(self, fault: str) -> None:
+        self._restarts += 1
+        if self._restarts > _MOST_FRUITLESS_RESTARTS:
+            raise EvoframeError(f"The pool gets no work done. {fault}, {self._restarts} times in a row.")
+        _logger.warning("%s. The pool starts again, and nothing is lost.", fault)
+        self.close()
+        self._submit(*self._waiting)
+
+
+def _death_of(process: WorkerProcess) -> str:
+    code = process.exitcode or 0
+    return f"was ended by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"

@@ -1,0 +1,156 @@
+"""Cutting a population into shares, and choosing who works on them."""
+
+import logging
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+from typing import Any, Protocol, TypeVar
+
+import numba
+from deap.base import Toolbox
+
+from evoframe.errors import EvoframeError
+from evoframe.genomes import Genomes
+from evoframe.kernels import Array
+from evoframe.plugin_settings import Count, Positive, checked
+from evoframe.tasks.base import Task
+from evoframe.workers.packing import Lost
+from evoframe.workers.threads import Threads
+
+_Result = TypeVar("_Result")
+_logger = logging.getLogger("evoframe")
+
+# Handing a share to a thread costs about as much as this many multiply-adds take, a few times over.
+_LEAST_WORK_FOR_A_THREAD, _LEAST_WORK_FOR_A_PROCESS = 2e6, 2e7
+# Several shares for each worker even out unequal costs.
+_SHARES_FOR_A_WORKER = 8
+# Too many shares cost less than too few would.
+_UNKNOWN_EXECUTOR_SIZE = 64
+
+
+class _Crew(Protocol):
+    lost: int
+
+    @property
+    def size(self) -> int: ...
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]: ...
+
+    def close(self) -> None: ...
+
+
+class Workers:
+    """Runs a job on each share of a population, through the toolbox's `map`."""
+
+    def __init__(self, task: Task, toolbox: Toolbox, count: Any, executor: Any, timeout: Any) -> None:
+        count, timeout = checked("workers", count, Count | None), checked("timeout", timeout, Positive | None)
+        self._task, self._toolbox = task, weakref.proxy(toolbox)
+        self._here = executor is None and timeout is None and count in (None, 1)
+        self._crew: _Crew = (
+            Threads(count or numba.config.NUMBA_NUM_THREADS)
+            if self._here
+            else _hire(task, count, executor, timeout)
+        )
+
+    def spread(
+        self,
+        job: Callable[[Task, Genomes, Array], _Result],
+        genomes: Genomes,
+        seeds: Array,
+        work: float | None,
+        instead: Callable[[Genomes], _Result] | None,
+    ) -> list[_Result]:
+        run, shares = partial(_run_share, job, self._task), _cut(genomes, seeds, self._cuts(len(genomes), work))
+        results = list(self._toolbox.map(run, shares))
+        if self._here:
+            return results
+        return [
+            each
+            for share, result in zip(shares, results, strict=True)
+            for each in (self._one_by_one(run, *share, result, instead) if isinstance(result, Lost) else [result])
+        ]
+
+    def map(self, function: Callable[[Any], _Result], items: Iterable[Any]) -> list[_Result]:
+        """`function` of each item, in order."""
+        return self._crew.map(function, list(items))
+
+    def take_lost(self) -> int:
+        """How many evaluations have been lost since the last call."""
+        lost, self._crew.lost = self._crew.lost, 0
+        return lost
+
+    def close(self) -> None:
+        """Let all threads and processes go. They start again if they are needed."""
+        self._crew.close()
+
+    def drop(self) -> None:
+        """`close`, for the garbage collector, which may run on a thread that closing has to wait for."""
+        if self._here or threading.current_thread() is threading.main_thread():
+            self.close()
+        else:
+            threading.Thread(target=self.close).start()
+
+    def _cuts(self, count: int, work: float | None) -> list[int]:
+        """The first row of each share, and the end."""
+        size = self._crew.size
+        if size == 1 or (work is None and self._here):
+            return [0, count]
+        if work is not None:
+            worthwhile = (
+                work / _LEAST_WORK_FOR_A_THREAD if self._here else max(size, work / _LEAST_WORK_FOR_A_PROCESS)
+            )
+            n_shares = max(1, min(count, size * _SHARES_FOR_A_WORKER, int(worthwhile)))
+            return [count * share // n_shares for share in range(n_shares + 1)]
+        # Python code costs anything. Shares that shrink to single genomes let all workers finish together.
+        cuts = [0]
+        while left := count - cuts[-1]:
+            cuts.append(cuts[-1] + max(1, 2 * left // (size * _SHARES_FOR_A_WORKER)))
+        return cuts
+
+    def _one_by_one(
+        self, run: Any, genomes: Genomes, seeds: Array, lost: Lost, instead: Callable[[Genomes], _Result] | None
+    ) -> Iterator[_Result]:
+        _logger.warning("The worker of %d genomes %s. Each is tried again by itself.", len(genomes), lost.cause)
+        singles = _cut(genomes, seeds, range(len(genomes) + 1))
+        for (single, _), result in zip(singles, self._toolbox.map(run, singles), strict=True):
+            if isinstance(result, Lost):
+                if instead is None:
+                    raise EvoframeError(f"A plugin's job cannot be done for one genome: its worker {result.cause}.")
+                _logger.warning("A genome's training or evaluation is lost: its worker %s.", result.cause)
+                self._crew.lost, result = self._crew.lost + 1, instead(single)
+            yield result
+
+
+def _hire(task: Task, count: int | None, executor: Any, timeout: float | None) -> _Crew:
+    """Each kind is imported only when it is needed, which takes a while."""
+    if executor is None:
+        from evoframe.workers.pool import Pool
+
+        return Pool(count or 1, task, timeout)
+    if timeout is not None:
+        raise EvoframeError(
+            "timeout needs the run's own pool, whose workers it can end. Leave out executor or timeout."
+        )
+    if isinstance(executor, Executor):
+        from evoframe.workers.executors import Borrowed
+
+        size: int = count or getattr(executor, "_max_workers", None) or _UNKNOWN_EXECUTOR_SIZE
+        return Threads(size, executor) if type(executor) is ThreadPoolExecutor else Borrowed(executor, size, task)
+    if hasattr(executor, "get_executor"):
+        from evoframe.workers.dask import Cluster
+
+        return Cluster(executor, count, task)
+    raise EvoframeError(f"executor must be a concurrent.futures.Executor or a Dask Client, not {executor!r}.")
+
+
+def _cut(genomes: Genomes, seeds: Array, cuts: Sequence[int]) -> list[tuple[Genomes, Array]]:
+    if len(cuts) <= 2:
+        return [(genomes, seeds)]
+    return [(genomes.take(range(first, end)), seeds[first:end]) for first, end in pairwise(cuts)]
+
+
+def _run_share(job: Callable[..., _Result], task: Task, share: tuple[Genomes, Array]) -> _Result:
+    return job(task, *share)

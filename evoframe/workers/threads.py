@@ -1,0 +1,33 @@
+"""Threads: the run's own, or those of the user's executor."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from evoframe.kernels.pausing import until
+
+
+class Threads:
+    lost = 0
+
+    def __init__(self, size: int, borrowed: ThreadPoolExecutor | None = None) -> None:
+        self.size, self._borrowed = size, borrowed
+        self._own: ThreadPoolExecutor | None = None
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        executor, cancelled = self._borrowed, threading.Event() if self._borrowed or len(items) > 1 else None
+        if cancelled is None or (executor is None and self.size == 1):
+            return list(map(function, items))
+        if executor is None:
+            executor = self._own = self._own or ThreadPoolExecutor(self.size, "evoframe")
+        try:
+            return list(executor.map(partial(until, cancelled, function), items))
+        finally:
+            cancelled.set()
+
+    def close(self) -> None:
+        if self._own is not None:
+            self._own.shutdown(wait=False, cancel_futures=True)
+            self._own = None
