@@ -5,6 +5,8 @@ import functools
 import inspect
 import math
 import numbers
+import reprlib
+import sys
 from collections.abc import Callable, Iterable
 from types import NoneType, UnionType
 from typing import (
@@ -25,6 +27,10 @@ import numpy as np
 from evoframe.errors import EvoframeError, suggest
 
 _Class = TypeVar("_Class")
+
+# A value from a file can be of any size.
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 1, 60, 100
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +85,10 @@ class _Mismatch(Exception):
     """Holds what was expected, in words."""
 
 
+def _fits_a_float(number: Any) -> bool:
+    return abs(number) <= sys.float_info.max if isinstance(number, int) else math.isfinite(number)
+
+
 def _conform_plain(value: Any, kind: Any) -> Any:
     is_flag = isinstance(value, bool | np.bool_)
     if kind is NoneType and value is not None:
@@ -89,7 +99,7 @@ def _conform_plain(value: Any, kind: Any) -> Any:
         raise _Mismatch("True or False")
     if kind is int and (is_flag or not isinstance(value, numbers.Integral)):
         raise _Mismatch("a whole number")
-    if kind is float and (is_flag or not isinstance(value, numbers.Real) or not math.isfinite(value)):
+    if kind is float and (is_flag or not isinstance(value, numbers.Real) or not _fits_a_float(value)):
         raise _Mismatch("a number")
     if get_origin(kind) is Callable and (not callable(value) or isinstance(value, type)):
         raise _Mismatch("a function")
@@ -134,6 +144,11 @@ def _conform(value: Any, annotation: Any) -> Any:
     return _conform_plain(value, annotation)
 
 
+def brief(value: Any) -> str:
+    """A `repr` that is short enough for an error message."""
+    return _BRIEF.repr(value)
+
+
 def checked(what: str, value: Any, annotation: Any) -> Any:
     """`value` in the plain type that the annotation names, so that each kernel sees only one type.
 
@@ -142,7 +157,7 @@ def checked(what: str, value: Any, annotation: Any) -> Any:
     try:
         return _conform(value, annotation)
     except _Mismatch as expected:
-        raise EvoframeError(f"{what} must be {expected}, not {value!r}.") from None
+        raise EvoframeError(f"{what} must be {expected}, not {brief(value)}.") from None
 
 
 def check_names(owner: str, function: Callable[..., Any], names: Iterable[str]) -> None:
