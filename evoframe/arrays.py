@@ -19,7 +19,7 @@ def as_numbers(name: str, values: ArrayLike) -> Array:
         if array.dtype.kind in "cmM":
             raise TypeError(f"it holds {array.dtype}")
         return array if array.dtype == _FLOAT64 and array.flags.carray else array.astype(np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise EvoframeError(f"{name} must be a rectangular array of real numbers: {error}") from None
 
 

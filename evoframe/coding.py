@@ -8,6 +8,7 @@ import numpy as np
 from evoframe.arrays import as_numbers, column_names
 from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
+from evoframe.plugin_settings import brief
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,9 @@ class Coding:
         """Rows as numbers. Where both they and the inputs have names, columns go by name."""
         names = self.input_names and column_names(rows)
         if self.input_names and names and names != self.input_names:
-            if missing := [name for name in self.input_names if name not in names]:
-                raise EvoframeError(f"The input lacks the columns {missing}. It has {list(names)}.")
+            present = set(names)
+            if missing := [name for name in self.input_names if name not in present]:
+                raise EvoframeError(f"The input lacks the columns {brief(missing)}. It has {brief(list(names))}.")
             rows = rows[list(self.input_names)]
         return as_numbers("The input", rows)
 
@@ -52,4 +54,5 @@ def standard_scaling(columns: Array) -> Array:
     peak = np.where(varies, np.maximum(-low, high), 1.0)  # Squares of the values themselves could overflow.
     reduced = columns / peak * varies
     offset = np.where(varies, reduced.mean(axis=0) * peak, low)
-    return np.column_stack([offset, np.where(varies, reduced.std(axis=0) * peak, 1.0)])
+    deviation = np.maximum(reduced.std(axis=0) * peak, np.finfo(np.float64).smallest_subnormal)
+    return np.column_stack([offset, np.where(varies, deviation, 1.0)])

@@ -65,6 +65,14 @@ def test_few_rows_or_validation_0_fit_every_row():
     assert 7 in lonely.training.rows
 
 
+@pytest.mark.parametrize("column", [[7, 7, 7, 7], [0, 0, 0, 0], [0, 5e-324, 0, 0]])
+@pytest.mark.parametrize("y", [[3, 3, 3, 3], [True, False, False, True]])
+def test_constant_columns_and_targets_work(column, y):
+    rows = np.column_stack([XOR_ROWS, column])
+    network = ef.Evolution("cheat", ef.Regression(rows, y), seed=0).evolve(5).network
+    np.testing.assert_allclose(network.predict(rows), y, atol=0.1)
+
+
 def test_any_array_like_works():
     strided = np.repeat(XOR_ROWS, 2, axis=1)[:, ::2]
     strided.flags.writeable = False
@@ -87,6 +95,14 @@ def test_any_array_like_works():
         (lambda: ef.Classification([[0], [1]], np.eye(2)), "one label for each row"),
         (lambda: ef.Classification(X, X[:, 0]), "use ef.Regression"),
         (lambda: ef.Classification([], []), "no rows"),
+        (lambda: ef.Regression(np.zeros((0, 2)), []), "no rows"),
+        (lambda: ef.Regression([[0], [1]], [0]), "X has 2 rows, but y has 1"),
+        (lambda: ef.Classification([[0], [1]], np.float32([0, np.inf])), "inf in place of a label"),
+        (lambda: ef.Classification([[0], [1]], [[0], [1, 2]]), "rows differ in length"),
+        (lambda: ef.Classification([[0], [1]], [{0}, {1}]), "unhashable type: 'set'"),
+        (lambda: ef.Regression([[0], [10**400]], [0, 1]), "real numbers"),
+        (lambda: ef.Regression([[0], [1]], [0, 1e200]), "in other units"),
+        (lambda: ef.Regression([[0], [1]], [0, 1e-200]), "in other units"),
         (lambda: ef.Regression([0, 1], [0, 1]), "reshape"),
         (lambda: ef.Regression([["a"], ["b"]], [0, 1]), "real numbers"),
         (lambda: ef.Regression([[0], [1, 2]], [0, 1]), "rectangular"),

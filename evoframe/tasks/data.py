@@ -21,6 +21,7 @@ _AUTO_SHARE, _AUTO_MOST_HELD_OUT = 0.2, 10_000
 _ENOUGH_TO_CLASSIFY, _ENOUGH_TO_REGRESS = 100, 25
 _ROWS_FOR_ACTIVITY = 1024
 _MOST_FRACTIONAL_LABELS = 20
+_WIDEST_SPREAD = 1e150
 
 
 class DataTask(Task):
@@ -120,6 +121,11 @@ class Regression(DataTask):
         self._set_tables(table, held_out, "mean squared error")
         # Kernels work in float32, so the largest variance is factored out.
         deviations = target_scaling[:, 1]
+        if not 1 / _WIDEST_SPREAD <= deviations.max() <= _WIDEST_SPREAD:
+            raise EvoframeError(
+                f"y has a standard deviation of {deviations.max():.3g}, so a float cannot hold its squared errors. "
+                "Give it in other units."
+            )
         relative = table.importance * (deviations / deviations.max()) ** 2
         self.selection = self.selection._replace(importance=relative.astype(np.float32))
         self._fitness_unit = float(deviations.max()) ** 2

@@ -13,7 +13,10 @@ def encode_labels(y: Any) -> tuple[Array, Array]:
     """The distinct labels, sorted if they can be, and each row's index among them."""
     column = _as_column(y)
     if column.dtype.kind == "O":
-        distinct = list(dict.fromkeys(column))
+        try:
+            distinct = list(dict.fromkeys(column))
+        except TypeError as error:
+            raise EvoframeError(f"y must hold labels, such as text or numbers, but has an {error}.") from None
         with suppress(TypeError):
             distinct = sorted(distinct)
         index = {label: number for number, label in enumerate(distinct)}
@@ -30,7 +33,10 @@ def _as_column(y: Any) -> Array:
     # NumPy would turn the list [1, "a"] into text, and a list of tuples into a matrix.
     if isinstance(y, list | tuple) and (len(kinds := set(map(type, y))) > 1 or kinds == {tuple}):
         return np.fromiter(y, object)
-    column = np.asarray(y)
+    try:
+        column = np.asarray(y)
+    except ValueError:
+        raise EvoframeError("y must hold one label for each row, but its rows differ in length.") from None
     if column.ndim == 0 or column.shape[1:] not in ((), (1,)):
         raise EvoframeError(f"y must hold one label for each row, but has the shape {column.shape}.")
     return column.reshape(-1).astype(object) if column.dtype.kind == "T" else column.reshape(-1)
@@ -42,5 +48,5 @@ def _is_missing(label: Any) -> bool:
     return (
         label is None
         or (same is not True and same is not np.True_)
-        or (isinstance(label, float) and np.isinf(label))
+        or (isinstance(label, float | np.floating) and np.isinf(label))
     )
