@@ -1,9 +1,7 @@
 """Any of DEAP's selectors, as parent or survivor selection."""
 
 import inspect
-import random
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -14,6 +12,7 @@ import evoframe as ef
 from evoframe.kernels import Array
 from evoframe_plugins.quotas import species_quotas
 from evoframe_plugins.replacement import KeepAll
+from evoframe_plugins.seeding import seeded
 
 Selector: TypeAlias = Callable[..., list[ef.Individual]]
 
@@ -70,7 +69,7 @@ class _DeapSelection:
                 individual.fitness = _MeritAndSize(objectives)
         return [([individuals[row] for row in rows], quota) for rows, quota in species_quotas(population, places)]
 
-    def _select(self, individuals: list[ef.Individual], k: int) -> list[int]:
+    def _select(self, selector: Selector, individuals: list[ef.Individual], k: int) -> list[int]:
         wanted = k
         if self._is_one_of(_WITHOUT_REPEATS) and k >= len(individuals):
             return [individual.row for individual in individuals]
@@ -79,7 +78,7 @@ class _DeapSelection:
             k = -(-k // 4) * 4
             individuals = individuals * -(-k // len(individuals))
         with np.errstate(all="ignore"):
-            return [individual.row for individual in self.selector(individuals, k, **self._options)[:wanted]]
+            return [individual.row for individual in selector(individuals, k, **self._options)[:wanted]]
 
 
 class SelectParents(_DeapSelection):
@@ -88,17 +87,20 @@ class SelectParents(_DeapSelection):
     A selector that picks nobody twice, such as `selBest`, chooses the better half, from which pairs are drawn.
     DEAP's selectors for several objectives get two: merit, and smallness. Those that select in proportion to the
     score get `Population.shares`, which are positive and maximised; for one of your own, pass `shares=True`.
+
+    DEAP's selectors draw from generators of their own. For one of yours, `random` and `np.random` are seeded and
+    then restored, so its picks repeat only if no other thread draws from those meanwhile.
     """
 
     @ef.hookimpl
     def select_parents(self, population: ef.Population, count: int, context: ef.Context) -> Array:
         pairs = []
-        with _seeded_globals(context.rng):
+        with seeded(self.selector, context.rng) as selector:
             for individuals, quota in self._groups(population, count):
                 # Only a selector that repeats its picks can return more than there are.
-                rows = self._select(individuals, max(2 * quota, len(individuals) + 1))
+                rows = self._select(selector, individuals, max(2 * quota, len(individuals) + 1))
                 if len(rows) <= len(individuals):
-                    rows = self._select(individuals, (len(individuals) + 1) // 2)
+                    rows = self._select(selector, individuals, (len(individuals) + 1) // 2)
                 pairs.append(context.rng.choice(rows, (quota, 2), replace=len(rows) < 2 * quota))
         return np.concatenate(pairs)
 
@@ -111,8 +113,9 @@ class SelectSurvivors(_DeapSelection, KeepAll):
 
     @ef.hookimpl
     def select_survivors(self, population: ef.Population, size: int, context: ef.Context) -> Array:
-        with _seeded_globals(context.rng):
-            return np.array([row for group in self._groups(population, size) for row in self._select(*group)])
+        groups = self._groups(population, size)
+        with seeded(self.selector, context.rng) as selector:
+            return np.array([row for group in groups for row in self._select(selector, *group)])
 
 
 class ParetoSurvivors(SelectSurvivors):
@@ -123,17 +126,3 @@ class ParetoSurvivors(SelectSurvivors):
 
     def __init__(self) -> None:
         super().__init__(tools.selNSGA2)
-
-
-@contextmanager
-def _seeded_globals(rng: np.random.Generator) -> Iterator[None]:
-    """DEAP draws from the global random states. A run must neither depend on them nor disturb them."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    seed = int(rng.integers(2**32))
-    random.seed(seed)
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
