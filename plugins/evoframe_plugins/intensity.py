@@ -40,7 +40,7 @@ class MutationControl:
         elif best > state["best"] and not math.isclose(best, state["best"], rel_tol=self.tolerance):
             state.update(intensity=self.minimum, best=best)
         else:
-            state["intensity"] = min(state["intensity"] + self.step, self.maximum)
+            state["intensity"] = min(max(state["intensity"] + self.step, self.minimum), self.maximum)
         intensity = context.record["intensity"] = int(state["intensity"] + 1e-9)
         return context.rng.integers(1, intensity + 1, len(offspring))
 

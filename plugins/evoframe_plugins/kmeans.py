@@ -27,10 +27,14 @@ class KMeansSpeciation:
         from scipy.cluster.vq import vq  # Slow to import.
 
         points, state = self._points(population.genomes), context.state
-        if not state:
-            rows = context.rng.permutation(len(points))[: min(self.count, len(points) // 2)]
-            state.update(centres=points[rows], labels=np.arange(len(rows)))
-        centres, labels = state["centres"], state["labels"]
+        centres, labels = state.get("centres", points[:0]), state.get("labels", np.arange(0))
+        if labels.ndim != 1 or centres.shape != (len(labels), points.shape[1]):
+            raise ef.EvoframeError("KMeansSpeciation's state is damaged: it needs one centre for each label.")
+        # A resumed run can have another count, or another size of population.
+        count = min(self.count, len(points) // 2)
+        rows = context.rng.permutation(len(points))[: max(0, count - len(labels))]
+        centres = state["centres"] = np.concatenate([centres[:count], points[rows]])
+        labels = state["labels"] = np.append(labels[:count], labels.max(initial=-1) + 1 + np.arange(len(rows)))
         for _ in range(self.iterations):
             nearest, distances = vq(points, centres, check_finite=False)
             for species in range(len(centres)):

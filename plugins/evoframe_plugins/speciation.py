@@ -20,6 +20,7 @@ from evoframe.kernels import (
 from evoframe_plugins.choices import NonNegative
 
 _STEERING = 1.1
+_SMALL_POPULATION = 50
 
 
 class Metric(NamedTuple):
@@ -47,7 +48,8 @@ class ThresholdSpeciation:
     `normalize=True` divides the first two by the number of links of the larger genome.
 
     With a `target` number of species, the threshold moves towards it each generation, and once there are twice
-    as many, a genome joins the nearest species and founds none.
+    as many, a genome joins the nearest species and founds none. Among fewer than 50 genomes, the target is at most
+    a quarter of them, and the species at most half, so that there is someone to compete with.
     """
 
     threshold: ef.Positive = 3.0
@@ -61,29 +63,42 @@ class ThresholdSpeciation:
     def speciate(self, population: ef.Population, context: ef.Context) -> Array:
         state, genomes = context.state, population.genomes
         if not state:
-            state.update(representatives=genomes.take([]), labels=np.arange(0), unused=0, threshold=self.threshold)
-        n_old = len(state["labels"])
-        room = n_old + len(genomes) if self.target is None else max(n_old, 2 * self.target)
-        sorting = _Sorting(np.empty(len(genomes), np.int64), *np.zeros((3, room), np.int64))
-        metric = Metric(self.excess, self.disjoint, self.weight, self.normalize)
-        count = _sort(
-            genomes.genes,
-            state["representatives"].read_only().genes,
-            metric,
-            state["threshold"],
-            context.seed,
-            sorting,
-        )
+            state.update(representatives=genomes.take([]), labels=np.arange(0), unused=0)
+        # A resumed run can have other settings, and another size of population.
+        if self.target is None or state.get("steered_from") != self.threshold:
+            state.update(threshold=self.threshold, steered_from=self.threshold)
+        old, labels = state["representatives"], state["labels"]
+        if labels.shape != (len(old),) or old.genes[-2:] != genomes.genes[-2:]:
+            raise ef.EvoframeError("ThresholdSpeciation's state is damaged: it needs one genome for each label.")
+        target, room = self._target_and_room(len(genomes), len(old))
+        if len(old) > room:
+            old, labels = old.take(np.arange(room)), labels[:room]
 
-        labels = np.concatenate([state["labels"], np.arange(state["unused"], state["unused"] + count - n_old)])
+        sorting = _Sorting(np.empty(len(genomes), np.int64), *np.zeros((3, room), np.int64))
+        metric, threshold = (
+            Metric(self.excess, self.disjoint, self.weight, self.normalize),
+            float(state["threshold"]),
+        )
+        n_new = _sort(genomes.genes, old.read_only().genes, metric, threshold, context.seed, sorting) - len(old)
+
+        labels = np.concatenate([labels, np.arange(state["unused"], state["unused"] + n_new)])
         alive = sorting.sizes.nonzero()[0]
         state.update(representatives=genomes.take(sorting.samples[alive]), labels=labels[alive])
-        state["unused"] += count - n_old
-        if self.target is not None and len(alive) != self.target:
-            steered = state["threshold"] * (_STEERING if len(alive) > self.target else 1 / _STEERING)
+        state["unused"] += n_new
+        if target is not None and len(alive) != target:
+            steered = threshold * (_STEERING if len(alive) > target else 1 / _STEERING)
             # The bounds let it come back soon from a long spell of clones, or of too few genomes.
             state["threshold"] = min(max(steered, self.threshold / 100), self.threshold * 1e6)
         return labels[sorting.species]
+
+    def _target_and_room(self, n_genomes: int, n_old: int) -> tuple[int | None, int]:
+        """The number of species to steer to, and the most that there may be."""
+        if self.target is None:
+            return None, n_old + n_genomes
+        if n_genomes >= _SMALL_POPULATION:
+            return self.target, 2 * self.target
+        target = min(self.target, max(1, n_genomes // 4))
+        return target, min(2 * target, n_genomes // 2)
 
 
 @inline
