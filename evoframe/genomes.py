@@ -40,6 +40,10 @@ class Genomes:
         object.__setattr__(genomes, "genes", genes)
         return genomes
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As bytes, because pickle takes far longer over a record's dtype than over a share's genes."""
+        return _from_bytes, (*(array.tobytes() for array in self.genes[:4]), *self.genes[4:])
+
     def __len__(self) -> int:
         return len(self.genes.node_start) - 1
 
@@ -110,6 +114,11 @@ class Genomes:
             copy_genomes(part.genes, np.arange(len(part)), out, first_row)
             first_row += len(part)
         return Genomes._exactly(out)
+
+
+def _from_bytes(*fields: Any) -> Genomes:
+    arrays = (np.frombuffer(bytearray(data), dtype) for data, dtype in zip(fields, _DTYPES, strict=False))
+    return Genomes._exactly(Genes._make([*arrays, *fields[4:]]))
 
 
 def _as_rows(rows: ArrayLike) -> Array:

@@ -172,5 +172,5 @@ def _valid_fitness(population: Population) -> Array:
 
 
 def _mean(column: Array) -> float:
-    with np.errstate(invalid="ignore"):  # Infinite scores of both signs have no mean.
+    with np.errstate(invalid="ignore", over="ignore"):  # Infinite scores of both signs have no mean.
         return float(np.add.reduce(column / len(column)))

@@ -82,7 +82,7 @@ def assert_valid(genomes):
         assert all(plain.nodes[link.source].layer < plain.nodes[link.target].layer for link in forward)
         assert all(link.target >= plain.n_inputs and np.isfinite(link.weight) for link in links)
         assert min(plain.nodes) >= 0
-        assert min(plain.links) >= 0
+        assert min(plain.links, default=0) >= 0
 
 
 def evaluate(plain, rows, previous=None):

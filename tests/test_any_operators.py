@@ -56,8 +56,7 @@ def any_algorithm(rng, recurrent):
 
 @ef.observer
 def check(population):
-    genomes = population.genomes
-    reference.assert_valid(genomes.take(np.flatnonzero(np.diff(genomes.genes.link_start))))  # It needs a link.
+    reference.assert_valid(population.genomes)
 
 
 @pytest.mark.parametrize("seed", range(40))

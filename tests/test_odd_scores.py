@@ -78,10 +78,21 @@ def test_nan_loses_a_duel_even_to_the_worst_score(maximize):
     spy, worst = Spy(), -np.inf if maximize else np.inf
     algorithm = ep.cheat(size=2).add(spy)
     run = drift(algorithm, told(maximize=maximize), 0, scores=lambda count: np.full(count, worst))
-    for _ in range(10):
+    for _ in range(7):
         run.tell(np.full(len(run.ask()), np.nan))
         assert run.population.fitness[run.population.ranking[0]] == run.result.fitness == worst
-    assert len(spy.survivals) == 10
+    assert len(spy.survivals) == 7
+
+
+@pytest.mark.parametrize(("size", "n_tolerated"), [(2, 7), (16, 0)])
+def test_valid_parents_do_not_hide_a_function_that_gives_only_nan(size, n_tolerated):
+    run = drift(ep.cheat(size), told(), 2)
+    for _ in range(n_tolerated):
+        run.tell(np.full(len(run.ask()), np.nan))
+    with pytest.raises(ef.EvoframeError, match=f"generation {3 + n_tolerated} has no valid score"):
+        run.tell(np.full(len(run.ask()), np.nan))
+    run.tell(np.ones(size))
+    assert run.result.generations == 3 + n_tolerated
 
 
 @pytest.mark.parametrize("size", [*range(2, 13), 19, 20, 50])

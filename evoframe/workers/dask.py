@@ -3,15 +3,17 @@
 import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from importlib import import_module
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin, utils_comm
+from distributed import Client, KilledWorker, WorkerPlugin
 
 from evoframe.workers.executors import Borrowed, forget_task, keep_task
 from evoframe.workers.packing import Lost, Outcome, pack
 
-# Dask would draw from the global state for each result that it fetches, and a run must leave that alone.
-utils_comm.random = random.Random()
+# Dask draws from the global state when it weighs a job or fetches a result, and a run must leave that alone.
+for _module in ("dask.sizeof", "distributed.utils_comm"):
+    vars(import_module(_module))["random"] = random.Random()
 
 
 class Cluster(Borrowed):

@@ -22,7 +22,7 @@ from evoframe.workers.process import WorkerProcess, do_job
 
 _logger = logging.getLogger("evoframe")
 
-_SECONDS_BETWEEN_LOOKS = 0.02
+_SECONDS_BETWEEN_LOOKS = 0.05
 _MOST_FRUITLESS_RESTARTS = 4
 
 

@@ -22,6 +22,7 @@ class WorkerProcess(SpawnProcess):
     def __init__(self, packed_task: Any, timed: bool, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._packed_task, self._timed, self.journal = packed_task, timed, Journal()
+        self._function: tuple[bytes, Any] = b"", None
         self.logs, self._log_outlet = multiprocessing.Pipe(duplex=False)
 
     def start(self) -> None:
@@ -64,10 +65,12 @@ class WorkerProcess(SpawnProcess):
         return task
 
     def call(self, function: bytes, item: bytes, log_settings: LogSettings) -> Any:
-        call, argument = (unpack(packed, self._task) for packed in (function, item))
+        if function != self._function[0]:  # All the shares of a population have the same.
+            self._function = function, unpack(function, self._task)
+        argument = unpack(item, self._task)
         self._relay.follow(log_settings)
         try:
-            return call(argument)
+            return self._function[1](argument)
         finally:
             for stream in filter(None, (sys.stdout, sys.stderr)):  # It will be killed, not asked to leave.
                 stream.flush()

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -25,6 +26,7 @@ _logger = logging.getLogger("evoframe")
 
 # Handing a share to a thread costs about as much as this many multiply-adds take, a few times over.
 _LEAST_WORK_FOR_A_THREAD, _LEAST_WORK_FOR_A_PROCESS = 2e6, 2e7
+_LEAST_SECONDS_FOR_A_SHARE = 0.005
 # Several shares for each worker even out unequal costs.
 _SHARES_FOR_A_WORKER = 8
 # Too many shares cost less than too few would.
@@ -48,6 +50,7 @@ class Workers:
     def __init__(self, task: Task, toolbox: Toolbox, count: Any, executor: Any, timeout: Any) -> None:
         count, timeout = checked("workers", count, Count | None), checked("timeout", timeout, Positive | None)
         self._task, self._toolbox = task, weakref.proxy(toolbox)
+        self._seconds: dict[str, float] = {}  # that each kind of job took the last time
         self._here = executor is None and timeout is None and count in (None, 1)
         self._crew: _Crew = (
             Threads(count or numba.config.NUMBA_NUM_THREADS)
@@ -63,10 +66,15 @@ class Workers:
         work: float | None,
         instead: Callable[[Genomes], _Result] | None,
     ) -> list[_Result]:
-        run, shares = partial(_run_share, job, self._task), _cut(genomes, seeds, self._cuts(len(genomes), work))
-        results = list(self._toolbox.map(run, shares))
+        kind = getattr(getattr(job, "func", job), "__name__", "")
+        run, shares = (
+            partial(_run_share, job, self._task),
+            _cut(genomes, seeds, self._cuts(len(genomes), work, kind)),
+        )
         if self._here:
-            return results
+            return list(self._toolbox.map(run, shares))
+        started, results = time.monotonic(), list(self._toolbox.map(run, shares))
+        self._seconds[kind] = time.monotonic() - started
         return [
             each
             for share, result in zip(shares, results, strict=True)
@@ -93,7 +101,7 @@ class Workers:
         else:
             threading.Thread(target=self.close).start()
 
-    def _cuts(self, count: int, work: float | None) -> list[int]:
+    def _cuts(self, count: int, work: float | None, kind: str) -> list[int]:
         """The first row of each share, and the end."""
         size = self._crew.size
         if size == 1 or (work is None and self._here):
@@ -105,9 +113,10 @@ class Workers:
             n_shares = max(1, min(count, size * _SHARES_FOR_A_WORKER, int(worthwhile)))
             return [count * share // n_shares for share in range(n_shares + 1)]
         # Python code costs anything. Shares that shrink to single genomes let all workers finish together.
-        cuts = [0]
+        n_worthwhile = size * max(1, int(self._seconds.get(kind, 1e9) / _LEAST_SECONDS_FOR_A_SHARE))
+        cuts, least = [0], -(-count // n_worthwhile)
         while left := count - cuts[-1]:
-            cuts.append(cuts[-1] + max(1, 2 * left // (size * _SHARES_FOR_A_WORKER)))
+            cuts.append(min(count, cuts[-1] + max(least, left // (2 * size))))
         return cuts
 
     def _one_by_one(
