@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from evoframe.genomes import Genomes as Genomes
     from evoframe.hookspecs import Trained as Trained
     from evoframe.hookspecs import hookimpl as hookimpl
+    from evoframe.kernels.activation_names import register_activation as register_activation
     from evoframe.network import Network as Network
     from evoframe.plugin_settings import Between as Between
     from evoframe.plugin_settings import Count as Count
@@ -48,6 +49,7 @@ _NAMES = {
     "function_plugins": ("ChildTrainer", "mutation", "trainer"),
     "genomes": ("Genomes",),
     "hookspecs": ("Trained", "hookimpl"),
+    "kernels.activation_names": ("register_activation",),
     "network": ("Network",),
     "plugin_settings": ("Between", "Count", "Positive", "Probability", "Trait", "settings"),
     "population": ("Individual", "Population"),

@@ -1,14 +1,13 @@
 """One genome, unpacked for a mutation written in Python."""
 
 import operator
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
-from evoframe.kernels import ACTIVATIONS, Array, Genes, NodeKind, editing, kernel
+from evoframe.kernels import Activation, Array, Genes, NodeKind, activation_number, editing, kernel
 from evoframe.kernels.genes import copy_genomes
 from evoframe.kernels.validation import find_fault
 from evoframe.plugin_settings import checked
@@ -93,7 +92,7 @@ class Genome:
 
     def split_link(self, link: int, activation: str = "sigmoid") -> int:
         """Disable a link and bridge it with a new node, as NEAT does. Returns the node's position."""
-        kind = NodeKind(ACTIVATIONS.index(checked("activation", activation, Literal[ACTIVATIONS])), 1.0)
+        kind = NodeKind(activation_number(checked("activation", activation, Activation)), 1.0)
         genes = self._room(1, 2)
         node = _split_link(genes, 0, _position("link", link, 0, self.n_links), kind)
         self._genomes = Genomes(genes)

@@ -11,7 +11,7 @@ from evoframe.coding import Coding
 from evoframe.errors import EvoframeError
 from evoframe.files import FilePath
 from evoframe.genomes import Genomes
-from evoframe.kernels import Array, Program, Programs, decode, lane_buffer
+from evoframe.kernels import Array, Program, Programs, activation_name, decode, lane_buffer
 from evoframe.kernels.forward import answer_rows, answer_step
 from evoframe.kernels.programs import split, with_weights
 
@@ -53,6 +53,13 @@ class Network:
     def __repr__(self) -> str:
         sizes = f"{self.n_inputs} inputs, {self.n_hidden} hidden, {self.n_outputs} outputs"
         return f"<Network: {sizes}, {self.n_links} links>"
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """Unpickled where one of its activations is not registered, it would answer NaN."""
+        for name, value in state[1].items():
+            setattr(self, name, value)
+        for number in set(self._program.units["activation"].tolist()):
+            activation_name(number)
 
     def __call__(self, rows: ArrayLike) -> Array:
         """Outputs of shape (rows, outputs), or a flat array for one flat row.

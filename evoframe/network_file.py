@@ -4,7 +4,7 @@ import math
 import re
 import sys
 from contextlib import suppress
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from evoframe.coding import Coding
 from evoframe.errors import EvoframeError
 from evoframe.files import FilePath, write_whole
 from evoframe.genomes import Genomes
-from evoframe.kernels import ACTIVATIONS, LINK, NODE, Array, Genes, Program
+from evoframe.kernels import LINK, NODE, Array, Genes, Program, activation_name, activation_number
 from evoframe.kernels.validation import find_fault
 from evoframe.plugin_settings import Between, Count, brief, checked
 
@@ -72,7 +72,7 @@ def describe(program: Program, n_slots: int, coding: Coding) -> dict[str, Any]:
         "flat_target": coding.flat_target,
         "labels": describe_labels(coding.labels),
         "nodes": [
-            {"activation": ACTIVATIONS[activation], "gain": gain, "bias": weights[first]}
+            {"activation": activation_name(activation), "gain": gain, "bias": weights[first]}
             for _, first, _, activation, gain in units
         ],
         "links": [
@@ -198,10 +198,7 @@ def _read_nodes(described: list[dict[str, Any]], n_inputs: int, n_outputs: int) 
     computed["layer"][:n_outputs] = len(described) + 1
     for name in ("bias", "gain"):
         computed[name] = _numbers(described, name, f"a {name}", _Float32)
-    activation = Literal[ACTIVATIONS]  # type: ignore[valid-type]
-    computed["activation"] = [
-        ACTIVATIONS.index(checked("an activation", node["activation"], activation)) for node in described
-    ]
+    computed["activation"] = [activation_number(node["activation"]) for node in described]
     return nodes
 
 

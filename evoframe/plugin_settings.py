@@ -49,6 +49,13 @@ class Between:
         return lower if self.high == math.inf else f"{lower} and at most {self.high:g}"
 
 
+@dataclasses.dataclass(frozen=True)
+class Among:
+    """As `Literal`, for names that can be added to: `Annotated[str, Among(function_that_lists_them)]`."""
+
+    names: Callable[[], tuple[str, ...]]
+
+
 Probability: TypeAlias = Annotated[float, Between(0, 1)]
 Positive: TypeAlias = Annotated[float, Between(0, above=True)]
 Count: TypeAlias = Annotated[int, Between(1)]
@@ -129,6 +136,8 @@ def _conform(value: Any, annotation: Any) -> Any:
         except _Mismatch:
             pass
         raise _Mismatch(f"a {'whole ' * (arguments[0] is int)}number {arguments[1]}")
+    if origin is Annotated and isinstance(arguments[1], Among):
+        origin, arguments = Literal, arguments[1].names()
     if origin is Literal and not (isinstance(value, str | int) and value in arguments):
         raise _Mismatch(" or ".join(map(repr, arguments)))
     if origin is tuple:

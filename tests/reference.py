@@ -7,9 +7,10 @@ import networkx as nx
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from evoframe.kernels import ACTIVATIONS
+from evoframe.kernels import activation_name
 
 FUNCTIONS = {"identity": lambda x: x, "sigmoid": expit, "tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
+FUNCTIONS |= {"sine": np.sin, "gaussian": lambda x: np.exp(-x * x), "abs": np.abs}
 
 
 class Node(NamedTuple):
@@ -65,7 +66,7 @@ def unpack(genomes):
         nodes = genes.nodes[genes.node_start[row] : genes.node_start[row + 1]].tolist()
         links = genes.links[genes.link_start[row] : genes.link_start[row + 1]].tolist()
         ids = [node[0] for node in nodes]
-        by_id = {id_: Node(layer, bias, gain, ACTIVATIONS[kind]) for id_, layer, bias, gain, kind in nodes}
+        by_id = {id_: Node(layer, bias, gain, activation_name(kind)) for id_, layer, bias, gain, kind in nodes}
         by_number = {number: Link(ids[source], ids[target], *rest) for number, source, target, *rest in links}
         assert ids == sorted(by_id)
         assert [link[0] for link in links] == sorted(by_number)

@@ -37,7 +37,7 @@ CHOICES = {
     "growth": [[], [ep.ConstantGrowth(2)], [ep.AdaptiveGrowth(0.2)], [ep.PhasedGrowth(margin=0, patience=1)]],
     "mutation": [
         [ep.AddNode(0.5), ep.AddLink(0.5), ep.RemoveLink(0.3), ep.RemoveNode(0.3)],
-        [ep.AddNode(0.5, layered=True, depth=0.5), ep.ChangeWeight()],
+        [ep.AddNode(0.5, layered=True, depth=0.5), ep.ChangeWeight(), ep.ChangeActivation(0.5)],
         [ep.AddNode(0.5, gentle=True), ep.PruneLinks(), ep.PruneNodes()],
         [ep.AddLink(0.9, recurrent=True), ep.PruneLinks()],
         [ep.MutateWeights(rate=ef.Trait(0.5), scale=ef.Trait(1.0))],

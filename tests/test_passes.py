@@ -30,7 +30,10 @@ def test_activations_are_accurate_over_their_whole_range(activation):
     run = drift(bare(), told(1, 1, output=activation), 0)
     rows = np.concatenate([np.linspace(-40, 40, 2001), [-1e30, -1e4, 1e4, 1e30]])[:, None]
     network, plain = run.population.individuals()[0].network, reference.unpack(run.population.genomes)[0]
-    np.testing.assert_allclose(network(rows), reference.outputs(plain, rows), rtol=1e-6, atol=5e-7)
+    expected = reference.outputs(plain, rows)
+    # A sine never flattens, so it passes on the rounding of its float32 sum.
+    rounding = 3e-7 * abs(rows * plain.enabled[0].weight) * (activation == "sine")
+    assert (abs(network(rows) - expected) <= 5e-7 + 1e-6 * abs(expected) + rounding).all()
 
 
 def test_steps_carry_recurrent_state_until_reset():

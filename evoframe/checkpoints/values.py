@@ -10,7 +10,7 @@ import numpy as np
 
 from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
-from evoframe.kernels import ACTIVATIONS, LINK, NODE, Array, Genes
+from evoframe.kernels import LINK, NODE, Array, Genes, activation_name, activation_number
 from evoframe.kernels.validation import find_fault
 from evoframe.tasks.base import Task
 
@@ -41,14 +41,7 @@ def encode(value: Any, otherwise: Callable[[Any], Any] = refuse) -> Any:
         array = np.asarray(value)
         return {**shape, "dtype": array.dtype.str, "data": base64.b64encode(array.tobytes()).decode()}
     if kind is Genomes:
-        nodes, links, node_start, link_start = value.genes[:4]
-        # By column, because a record's padding holds whatever was in memory.
-        columns = [{name: records[name] for name in records.dtype.names} for records in (nodes, links)]
-        names = "nodes", "links", "node_start", "link_start", "activations"
-        return {
-            "$": "genomes",
-            **encode(dict(zip(names, [*columns, node_start, link_start, list(ACTIVATIONS)], strict=True))),
-        }
+        return {"$": "genomes", **encode(_columns(value))}
     return otherwise(value)
 
 
@@ -81,6 +74,15 @@ def column(what: str, value: Any, dtype: Any, length: int | None = None) -> Arra
     return value.astype(dtype, copy=False)
 
 
+def _columns(genomes: Genomes) -> dict[str, Any]:
+    """By field, because a record's padding holds whatever was in memory."""
+    nodes, links = ({name: records[name] for name in records.dtype.names or ()} for records in genomes.genes[:2])
+    used = np.unique(nodes["activation"])
+    nodes["activation"] = used.searchsorted(nodes["activation"]).astype(np.int32)
+    starts = {name: getattr(genomes.genes, name) for name in ("node_start", "link_start")}
+    return {"nodes": nodes, "links": links, **starts, "activations": list(map(activation_name, used.tolist()))}
+
+
 def _flat_array(fields: dict[str, Any]) -> Array:
     name = fields["dtype"]
     if not (isinstance(name, str) and name[:1] in "<>|" and name[1:2] in _ARRAY_KINDS and "," not in name):
@@ -101,10 +103,8 @@ def _records(columns: dict[str, Any], dtype: Any) -> Array:
 
 def _genomes(fields: dict[str, Any], task: Task) -> Genomes:
     nodes, links = _records(fields["nodes"], NODE), _records(fields["links"], LINK)
-    names, (used, places) = fields["activations"], np.unique(nodes["activation"], return_inverse=True)
-    if unknown := [names[number] for number in used if names[number] not in ACTIVATIONS]:
-        raise EvoframeError(f"it has nodes with the unknown activation {reprlib.repr(unknown[0])}.")
-    nodes["activation"] = np.array([ACTIVATIONS.index(names[number]) for number in used], np.int32)[places]
+    numbers = np.array([activation_number(name) for name in fields["activations"]], np.int32)
+    nodes["activation"] = numbers[nodes["activation"]]
     starts = (column(name, fields[name], np.int64) for name in ("node_start", "link_start"))
     genomes = Genomes(Genes(nodes, links, next(starts), next(starts), task.n_inputs, task.n_outputs))
     if fault := find_fault(genomes.genes):

@@ -1,5 +1,6 @@
 """Compiled building blocks. The names here are for plugins that bring kernels of their own."""
 
+from evoframe.kernels.activation_names import Activation, activation_name, activation_number
 from evoframe.kernels.activations import ACTIVATIONS
 from evoframe.kernels.backward import Tape, add_gradient, new_tape, prepare_tape
 from evoframe.kernels.compiler import Array, fixed_kernel, inline, kernel
@@ -51,6 +52,7 @@ __all__ = [
     "NODE",
     "WIDTH",
     "WORK_BETWEEN_PAUSES",
+    "Activation",
     "Array",
     "Batch",
     "Genes",
@@ -62,6 +64,8 @@ __all__ = [
     "Stream",
     "Table",
     "Tape",
+    "activation_name",
+    "activation_number",
     "add_gradient",
     "append_link",
     "append_node",

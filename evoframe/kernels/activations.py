@@ -1,11 +1,14 @@
 """Activation functions and their derivatives, on lanes."""
 
+import math
+
 from evoframe.kernels.compiler import inline
 from evoframe.kernels.lanes import Lanes, if_less, low_bits_as_exponent, magnitude, maximum, minimum
+from evoframe.kernels.registered import DERIVATIVE, FUNCTION, address_of, call_on_lanes
 
-ACTIVATIONS = ("identity", "sigmoid", "tanh", "relu")
+ACTIVATIONS = ("identity", "sigmoid", "tanh", "relu", "sine", "gaussian", "abs")
 N_ACTIVATIONS = len(ACTIVATIONS)
-IDENTITY, SIGMOID, TANH, RELU = range(N_ACTIVATIONS)
+IDENTITY, SIGMOID, TANH, RELU, SINE, GAUSSIAN, ABS = range(N_ACTIVATIONS)
 
 _LOG2_E = 1.4426950408889634
 # Adding 1.5 * 2**23 to a float32 rounds it to an integer, held in the lowest bits. 127 is the exponent's bias.
@@ -34,6 +37,23 @@ def softplus(x: Lanes) -> Lanes:
 
 
 @inline
+def _sine_of_turns(turns: Lanes) -> Lanes:
+    """sin(2 pi turns), with an error under 2e-7. From 2**22 turns on, a float32 is too coarse to tell."""
+    turns = minimum(maximum(turns, -(2.0**22)), 2.0**22)
+    half_turns = 2.0 * (turns - ((turns + 1.5 * 2**23) - 1.5 * 2**23))
+    rest = maximum(minimum(half_turns, 1.0 - half_turns), -1.0 - half_turns)  # Folded into -0.5 to 0.5.
+    square = rest * rest
+    tail = 2.55003116 + square * (-0.59804398 + square * 0.07721795)
+    return rest * (3.14159258 + square * (-5.16770686 + square * tail))
+
+
+@inline
+def _registered(activation: int, column: int, x: Lanes) -> Lanes:
+    address = address_of(activation, column)
+    return call_on_lanes(address, x) if address else x * math.nan
+
+
+@inline
 def activate(activation: int, x: Lanes) -> Lanes:
     if activation == SIGMOID:
         return 1.0 / (1.0 + exp(x * -1.0))
@@ -41,16 +61,38 @@ def activate(activation: int, x: Lanes) -> Lanes:
         return 2.0 / (1.0 + exp(x * -2.0)) - 1.0
     if activation == RELU:
         return maximum(x, 0.0)
-    return x
+    if activation == IDENTITY:
+        return x
+    if activation == SINE:
+        return _sine_of_turns(x * (0.5 / math.pi))
+    if activation == GAUSSIAN:
+        return exp(0.0 - x * x)
+    if activation == ABS:
+        return magnitude(x)
+    return _registered(activation, FUNCTION, x)
 
 
 @inline
-def pull_back(activation: int, value: Lanes, error: Lanes) -> Lanes:
-    """`error` times the activation's derivative at the point where it gave `value`."""
+def needs_sum(activation: int) -> bool:
+    """Whether its derivative cannot be told from its value."""
+    return activation > RELU
+
+
+@inline
+def pull_back(activation: int, x: Lanes, value: Lanes, error: Lanes) -> Lanes:
+    """`error` times the activation's derivative at `x`, where it gave `value`. Only `needs_sum` reads `x`."""
     if activation == SIGMOID:
         return error * (value - value * value)
     if activation == TANH:
         return error * (1.0 - value * value)
     if activation == RELU:
         return if_less(0.0, value, error, 0.0)
-    return error
+    if activation == IDENTITY:
+        return error
+    if activation == SINE:
+        return error * _sine_of_turns(x * (0.5 / math.pi) + 0.25)
+    if activation == GAUSSIAN:
+        return error * (-2.0 * x * value)
+    if activation == ABS:
+        return if_less(x, 0.0, 0.0 - error, error)
+    return error * _registered(activation, DERIVATIVE, x)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoframe.kernels.activations import pull_back
+from evoframe.kernels.activations import needs_sum, pull_back
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
-from evoframe.kernels.forward import weighted_sum
+from evoframe.kernels.forward import sum_of, weighted_sum
 from evoframe.kernels.lanes import WIDTH, Lanes, add_totals, lane_buffer, load, store, total, zeros_like
 from evoframe.kernels.losses import Batch, Table, batch_loss, output_slots, used
 from evoframe.kernels.memory import item, part, put
@@ -101,7 +101,9 @@ def _backward(program: Program, table: Table, batch: Batch, tape: Tape) -> None:
             first, end = item(tape.out_start, unit.slot), item(tape.out_start, unit.slot + 1)
             error = weighted_sum(tape.out_weights, tape.out_targets, batch.errors, first, end)
         if unit.slot >= first_hidden or not table.cross_entropy:
-            error = pull_back(unit.activation, load(batch.values, unit.slot), error)
+            value = load(batch.values, unit.slot)
+            summed = sum_of(program, unit, batch.values) if needs_sum(unit.activation) else value
+            error = pull_back(unit.activation, summed, value, error)
         store(batch.errors, unit.slot, error * unit.gain)
 
 

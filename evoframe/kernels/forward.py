@@ -1,6 +1,7 @@
 """The forward pass, for a batch of rows in lanes and for a single observation."""
 
 import math
+from typing import Any
 
 from evoframe.kernels.activations import activate, exp, softplus
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
@@ -23,11 +24,17 @@ def weighted_sum(weights: Array, sources: Array, values: Array, first: int, end:
 
 
 @inline
+def sum_of(program: Program, unit: Any, values: Array) -> Lanes:
+    """What goes into a unit's activation."""
+    linked = weighted_sum(program.weights, program.sources, values, unit.first + 1, unit.end)
+    return (linked + item(program.weights, unit.first)) * unit.gain
+
+
+@inline
 def forward(program: Program, values: Array, sums: Array, first_hidden: int) -> None:
     """Compute every unit from the inputs in `values`. `sums` gets what went into the outputs' activations."""
     for unit in program.units:
-        linked = weighted_sum(program.weights, program.sources, values, unit.first + 1, unit.end)
-        summed = (linked + item(program.weights, unit.first)) * unit.gain
+        summed = sum_of(program, unit, values)
         if unit.slot < first_hidden:
             store(sums, unit.slot, summed)
         store(values, unit.slot, activate(unit.activation, summed))

@@ -5,6 +5,7 @@ import math
 from evoframe.kernels.activations import N_ACTIVATIONS
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.genes import Genes, links_of, nodes_of
+from evoframe.kernels.registered import NUMBER, address_of
 
 _FAULTS = (
     "",
@@ -44,7 +45,7 @@ def _node_fault(nodes: Array, n_inputs: int, first_hidden: int) -> int:
         node = nodes[position]
         if not (math.isfinite(node.bias) and math.isfinite(node.gain)):
             return _BIAS
-        if not 0 <= node.activation < N_ACTIVATIONS:
+        if not 0 <= node.activation < N_ACTIVATIONS and not address_of(node.activation, NUMBER):
             return _ACTIVATION
         if position < first_hidden:
             if node.id != position:

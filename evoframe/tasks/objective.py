@@ -8,7 +8,7 @@ import numpy as np
 
 from evoframe.coding import Coding, no_scaling
 from evoframe.errors import EvoframeError, shown
-from evoframe.kernels import ACTIVATIONS, Program, Programs
+from evoframe.kernels import Activation, Program, Programs
 from evoframe.network import Network, networks_in
 from evoframe.plugin_settings import Count, checked
 from evoframe.tasks.base import Scores, Task
@@ -37,7 +37,7 @@ class Objective(Task):
         if fitness is not None and not callable(fitness):
             raise EvoframeError(f"fitness must be a function of a network, or None, not {fitness!r}.")
         n_inputs, n_outputs = checked("n_inputs", n_inputs, Count), checked("n_outputs", n_outputs, Count)
-        softmax = checked("output", output, Literal[(*ACTIVATIONS, "softmax")]) == "softmax"
+        softmax = checked("output", output, Activation | Literal["softmax"]) == "softmax"
         self._fitness = fitness
         self._with_rng = None if fitness is None else _with_rng(fitness)
         self.kind = "told" if fitness is None else "rewards"

@@ -1,7 +1,6 @@
 """An executor of the user's, whose workers may be anywhere. The run neither starts nor stops them."""
 
 import os
-import pickle
 import socket
 import threading
 import uuid
@@ -92,7 +91,7 @@ def _do_job(token: str, function: bytes, item: bytes, packed_task: bytes | None)
     def call() -> Any:
         task = kept
         if isinstance(task, bytes):
-            task = _tasks[token] = pickle.loads(task)
+            task = _tasks[token] = unpack(task)
         return unpack(function, task)(unpack(item, task))
 
     return outcome_of(call)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from evoframe.errors import EvoframeError
+from evoframe.kernels.activation_names import export_activations, import_activations
 
 
 class Lost(NamedTuple):
@@ -36,6 +37,7 @@ class Outcome(NamedTuple):
 def pack(value: Any, task: Any = None) -> bytes:
     packed = io.BytesIO()
     try:
+        pickle.dump(export_activations(), packed)
         _Packer(packed, task).dump(value)
     except (pickle.PicklingError, TypeError, RuntimeError) as error:
         raise EvoframeError(
@@ -45,8 +47,9 @@ def pack(value: Any, task: Any = None) -> bytes:
     return packed.getvalue()
 
 
-def unpack(packed: bytes, task: Any) -> Any:
-    unpacker = _Unpacker(io.BytesIO(packed))
+def unpack(packed: Any, task: Any = None) -> Any:
+    import_activations(pickle.load(file := io.BytesIO(packed)))
+    unpacker = _Unpacker(file)
     unpacker.task = task
     return unpacker.load()
 

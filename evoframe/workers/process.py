@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -59,7 +58,7 @@ class WorkerProcess(SpawnProcess):
     def _task(self) -> Any:
         from threadpoolctl import threadpool_limits
 
-        task = pickle.loads(self._packed_task)
+        task = unpack(self._packed_task)
         threadpool_limits(1)  # Otherwise every worker's BLAS claims every core.
         os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
         return task

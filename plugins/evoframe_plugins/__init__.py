@@ -5,6 +5,7 @@ from evoframe_plugins.growth import AdaptiveGrowth, ConstantGrowth, PhasedGrowth
 from evoframe_plugins.initial import InitialTopology
 from evoframe_plugins.intensity import ConstantIntensity, MutationControl, OneFifthRule
 from evoframe_plugins.kmeans import KMeansSpeciation
+from evoframe_plugins.mutation.activations import ChangeActivation
 from evoframe_plugins.mutation.links import AddLink, RemoveLink
 from evoframe_plugins.mutation.nodes import AddNode, RemoveNode
 from evoframe_plugins.mutation.pruning import PruneLinks, PruneNodes
@@ -32,6 +33,7 @@ __all__ = [
     "AddNode",
     "AlignedCrossover",
     "Baldwinian",
+    "ChangeActivation",
     "ChangeWeight",
     "ConstantGrowth",
     "ConstantIntensity",

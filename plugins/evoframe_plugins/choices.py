@@ -3,9 +3,8 @@
 from typing import Annotated, Literal, TypeAlias
 
 import evoframe as ef
-from evoframe.kernels import ACTIVATIONS, NodeKind, Noise
+from evoframe.kernels import NodeKind, Noise, activation_number
 
-Activation: TypeAlias = Literal["identity", "sigmoid", "tanh", "relu"]
 Distribution: TypeAlias = Literal["normal", "uniform"]
 NonNegative: TypeAlias = Annotated[float, ef.Between(0)]
 Fraction: TypeAlias = Annotated[float, ef.Between(0, 1, above=True)]
@@ -18,4 +17,4 @@ def noise(distribution: Distribution, scale: float) -> Noise:
 
 
 def node_kind(activation: str, gain: float) -> NodeKind:
-    return NodeKind(ACTIVATIONS.index(activation), gain)
+    return NodeKind(activation_number(activation), gain)

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 import evoframe as ef
-from evoframe.kernels import ACTIVATIONS, LINK, NODE, Array, Genes
-from evoframe_plugins.choices import Activation, Distribution, NonNegative
+from evoframe.kernels import LINK, NODE, Activation, Array, Genes, activation_number
+from evoframe_plugins.choices import Distribution, NonNegative
 
 
 @ef.settings
@@ -52,7 +52,7 @@ class InitialTopology:
         nodes["id"], nodes["gain"] = np.arange(len(nodes)), 1.0
         for index, layer in enumerate(layers[1:], start=1):
             activation = task.output_activation if layer is layers[-1] else self.activation
-            nodes["layer"][layer], nodes["activation"][layer] = index, ACTIVATIONS.index(activation)
+            nodes["layer"][layer], nodes["activation"][layer] = index, activation_number(activation)
             nodes["gain"][layer] = self.gain if activation == self.activation else 1.0
         return nodes
 

@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import evoframe as ef
 from evoframe.kernels import (
+    Activation,
     Array,
     Genes,
     NodeKind,
@@ -28,7 +29,7 @@ from evoframe.kernels import (
     sweep_links,
     uniform,
 )
-from evoframe_plugins.choices import Activation, NonNegative, node_kind
+from evoframe_plugins.choices import NonNegative, node_kind
 from evoframe_plugins.mutation.links import enabled_link
 
 # A gentle node's outgoing weights are this small, but not zero, so that its inputs get a gradient at once.
