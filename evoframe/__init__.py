@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from evoframe.adopting import genomes_from as genomes_from
     from evoframe.algorithm import Algorithm as Algorithm
     from evoframe.algorithm import Only as Only
     from evoframe.child import Child as Child
@@ -34,12 +35,14 @@ if TYPE_CHECKING:
     from evoframe.tasks.data import Classification as Classification
     from evoframe.tasks.data import DataTask as DataTask
     from evoframe.tasks.data import Regression as Regression
+    from evoframe.tasks.gym import Gym as Gym
     from evoframe.tasks.objective import Objective as Objective
     from evoframe.watchers import observer as observer
     from evoframe.watchers import stop_rule as stop_rule
 
 # Names load on first use, so that importing the package does not import numba.
 _NAMES = {
+    "adopting": ("genomes_from",),
     "algorithm": ("Algorithm", "Only"),
     "child": ("Child",),
     "context": ("Context",),
@@ -57,6 +60,7 @@ _NAMES = {
     "registry": ("plugin", "task"),
     "tasks.base": ("Task",),
     "tasks.data": ("Classification", "DataTask", "Regression"),
+    "tasks.gym": ("Gym",),
     "tasks.objective": ("Objective",),
     "watchers": ("observer", "stop_rule"),
 }

@@ -60,5 +60,5 @@ def _value(text: str) -> Any:
         return Trait(_value(trait[1]))
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return text

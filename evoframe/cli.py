@@ -29,7 +29,7 @@ def _add_run_options(command: argparse.ArgumentParser, default_seed: str) -> lis
         add("--target", type=float, metavar="FITNESS", help="stop at this fitness"),
         add("--seconds", type=float, metavar="S", help="stop after this long"),
         add("--workers", type=int, metavar="N", help="processes (default: threads on every core)"),
-        add("--timeout", type=float, metavar="S", help="for one evaluation of Python code"),
+        add("--timeout", type=float, metavar="S", help="for one evaluation of Python code, or inf"),
         add("--scheduler", metavar="ADDRESS", help="of a Dask cluster that does the work, as in tcp://host:8786"),
         add("--quiet", action="store_true", help="show no progress"),
     ]

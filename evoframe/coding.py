@@ -21,6 +21,7 @@ class Coding:
     labels: Array | None = None
     flat_target: bool = False  # `predict` drops the axis of the single output.
     input_names: tuple[str, ...] | None = None
+    single_precision: bool = False  # `predict` gives float32, as most action spaces want.
 
     @property
     def n_outputs(self) -> int:
@@ -40,6 +41,7 @@ class Coding:
         """Labels or values from outputs, whose last axis is the outputs of one row."""
         if self.labels is not None:
             return self.labels[outputs.argmax(-1) if self.softmax else (outputs[..., 0] > 0.5).astype(np.intp)]
+        outputs = outputs.astype(np.float32) if self.single_precision else outputs
         return outputs.take(0, axis=-1) if self.flat_target else outputs
 
 

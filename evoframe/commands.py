@@ -1,6 +1,7 @@
 """What the commands of the command line do."""
 
 import inspect
+import math
 import os
 import re
 import runpy
@@ -32,13 +33,14 @@ def run(arguments: Namespace) -> None:
     (algorithm, task), limits = _make(recipe), _limits(arguments)
     with _options(recipe, arguments) as options:
         # Whatever can be refused is refused before a folder is made.
-        Limits(task, 0, **limits)
+        Limits(0, **limits)
         seed = options["seed"] = Evolution(algorithm, task, **options).seed
         name = re.sub(r"\W+", "-", f"{Path(recipe.task).name} {Path(recipe.algorithm).name} {seed}")
         folder = RunFolder.claim(arguments.out) if arguments.out else RunFolder.claim_new(Path("runs", name))
         evolution = Evolution(algorithm, task, **options, checkpoint=_keeper(folder))
         try:
-            _evolve(evolution, recipe, folder, limits, arguments.quiet)
+            with folder.in_use():
+                _evolve(evolution, recipe, folder, limits, arguments.quiet)
         except Exception:
             if evolution.population is None:
                 folder.release()
@@ -61,11 +63,12 @@ def resume(arguments: Namespace) -> None:
     recipe = _revised(recipe, arguments)
     # The task's file may read its data by a relative path. On another machine, that folder may not exist.
     with (
+        folder.in_use(),
         chdir(recipe.directory if os.path.isdir(recipe.directory) else "."),
         _options(recipe, arguments) as options,
     ):
         evolution = Evolution.resume(folder.checkpoint, *_make(recipe), **options, checkpoint=_keeper(folder))
-        Limits(evolution.task, 0, **limits)
+        Limits(0, **limits)
         if any(limit is not None for limit in limits.values()):
             _evolve(evolution, recipe, folder, limits, arguments.quiet)
         elif evolution.limits_left is not None or not evolution.result.stop_reason or _changes(saved, recipe):
@@ -88,7 +91,11 @@ def _revised(recipe: Recipe, arguments: Namespace) -> Recipe:
         recipe = replace(recipe, adjustments=(*recipe.adjustments, adjustment))
     if arguments.scheduler:
         recipe = replace(recipe, workers=None, timeout=None)
-    given = {name: value for name in ("workers", "timeout") if (value := getattr(arguments, name)) is not None}
+    given: dict[str, Any] = {
+        name: value for name in ("workers", "timeout") if (value := getattr(arguments, name)) is not None
+    }
+    if arguments.timeout == math.inf:
+        given["timeout"] = None
     return replace(recipe, **given)
 
 

@@ -23,6 +23,7 @@ class RunState:
     seed: int
     workers: Workers
     generation: int = 0
+    resumed: bool = False  # No generation has finished since.
     record: dict[str, Any] = field(default_factory=dict)
     traits: dict[str, Array] = field(default_factory=dict)  # of the children being bred
     # The fitness of the last generation's children, and that of each one's fitter parent.
@@ -30,7 +31,10 @@ class RunState:
 
     def seed_for(self, purpose: str) -> int:
         """A seed below 2**62 that depends only on the run's seed, the generation and the purpose."""
-        key = f"{self.seed} {self.generation} {purpose}".encode()
+        return self.seed_at(self.generation, purpose)
+
+    def seed_at(self, generation: int, purpose: str) -> int:
+        key = f"{self.seed} {generation} {purpose}".encode()
         return int.from_bytes(hashlib.blake2b(key, digest_size=8).digest(), "little") >> 2
 
 

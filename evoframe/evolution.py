@@ -20,9 +20,10 @@ from evoframe.context import RunState
 from evoframe.errors import EvoframeError
 from evoframe.files import FilePath
 from evoframe.interruptions import Interruptions
+from evoframe.kernels import decode
 from evoframe.limits import Limits
 from evoframe.loop import Loop
-from evoframe.network import Network, networks_of
+from evoframe.networks import Networks
 from evoframe.plugin_settings import Between, checked
 from evoframe.population import Population
 from evoframe.progress import Progress
@@ -100,7 +101,7 @@ class Evolution:
         """
         if self.task.kind == "told":
             raise EvoframeError("evolve() needs an Objective with a fitness function. Use ask() and tell().")
-        limits = Limits(self.task, self._loop.generation, generations, target, seconds, self._limits)
+        limits = Limits(self._loop.generation, generations, target, seconds, self._limits)
         self._limits, self._stop_reason = limits, None
         self._fall_behind()
         with self._interruptions.listening():
@@ -118,9 +119,9 @@ class Evolution:
             self._progress.show(self._loop.records.logbook[-1], final=True)
         return self.result
 
-    def ask(self) -> list[Network]:
+    def ask(self) -> Networks:
         """The networks that await a score. Until `tell` gets their scores, they stay the same."""
-        return networks_of(self._loop.breed().unscored, self.task.coding)
+        return Networks(decode(self._loop.breed().unscored.genes)[0], self.task.coding)
 
     def tell(self, scores: ArrayLike) -> None:
         """Finish the generation, with one score for each network from `ask`. NaN ranks last."""
@@ -130,7 +131,8 @@ class Evolution:
         if fitness.shape != (count,):
             raise EvoframeError(f"tell() needs one score for each of {count} networks, not shape {fitness.shape}.")
         with self._interruptions:
-            self._limits, self._stop_reason = None, self._settle(Scores.unsolved(fitness))
+            self._settle(Scores.unsolved(fitness))
+            self._limits, self._stop_reason = None, self._loop.stop_rules_reason
         self._keep()
 
     def save(self, path: FilePath) -> None:
@@ -174,26 +176,29 @@ class Evolution:
             self.close()
 
     def _run_to(self, limits: Limits) -> None:
-        self._check(limits, None)
-        while self._limits:
+        loop = self._loop
+        reason, loop.stop_rules_reason = limits.reached(loop), None
+        while not reason:
+            self._interruptions.raise_any_swallowed()
             self._keep()
-            scores = self.toolbox.evaluate(self._loop.breed().unscored)
-            with self._interruptions:
-                self._check(limits, self._settle(scores))
+            scores = self.toolbox.evaluate(loop.breed().unscored)
+            try:
+                with self._interruptions:
+                    self._settle(scores)
+                    reason = limits.reached(loop) or loop.stop_rules_reason
+            finally:  # An interruption may come just as the run ends, and must not make it go on when resumed.
+                if reason := reason or loop.stop_rules_reason:
+                    self._limits, self._stop_reason = None, reason
+        self._limits, self._stop_reason = None, reason
+        if loop.referee:
+            self._fall_behind()
+            loop.referee.report()
 
-    def _settle(self, scores: Scores) -> str | None:
+    def _settle(self, scores: Scores) -> None:
         self._fall_behind()
-        reason = self._loop.settle(scores)
+        self._loop.settle(scores)
         if self._progress:
             self._progress.show(self._loop.records.logbook[-1])
-        return reason
-
-    def _check(self, limits: Limits, stop_rules_reason: str | None) -> None:
-        loop = self._loop
-        if loop.population is not None and (
-            reason := limits.reached(loop.generation, loop.population, loop.records) or stop_rules_reason
-        ):
-            self._limits, self._stop_reason = None, reason
 
     def _fall_behind(self) -> None:
         if self._keeper:

@@ -3,8 +3,9 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 # An observer may take any time, so an interruption waits no longer than this.
@@ -19,6 +20,7 @@ class Interruptions:
     def __init__(self, sigterm: bool) -> None:
         self._numbers = [signal.SIGINT, signal.SIGTERM] if sigterm else [signal.SIGINT]
         self._depth, self._deaf_until = 0, 0.0
+        self._raised: Callable[[], BaseException] | None = None
         self._pending: tuple[BaseException, threading.Timer] | None = None
 
     @contextmanager
@@ -28,7 +30,7 @@ class Interruptions:
         is_main = threading.current_thread() is threading.main_thread()
         taken = [number for number in self._numbers if is_main and signal.getsignal(number) is defaults[number]]
         handler: Any = self._on_signal
-        self._deaf_until = 0.0
+        self._deaf_until, self._raised = 0.0, None
         try:
             for number in taken:
                 signal.signal(number, handler)
@@ -37,6 +39,11 @@ class Interruptions:
             for number in taken:
                 if signal.getsignal(number) is handler:
                     signal.signal(number, defaults[number])  # type: ignore[arg-type]
+
+    def raise_any_swallowed(self) -> None:
+        """Python drops an exception that is raised inside a finalizer, and users' code may catch anything."""
+        if self._raised:
+            raise self._raised()
 
     def __enter__(self) -> None:
         self._depth += 1
@@ -51,7 +58,8 @@ class Interruptions:
             return
         if self._pending:
             self._raise_pending()
-        interruption = KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number)
+        self._raised = KeyboardInterrupt if number == signal.SIGINT else partial(SystemExit, 128 + number)
+        interruption = self._raised()
         if not self._depth:
             self._deaf_until = time.monotonic() + _ECHO_SECONDS
             raise interruption

@@ -6,10 +6,9 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
+from evoframe.loop import Loop
 from evoframe.plugin_settings import Between, checked
 from evoframe.population import Population
-from evoframe.records import Records
-from evoframe.tasks.base import Task
 
 # Progress is a gain of at least this part of the best score. The bar stays within these parts of all that has
 # been gained, so that neither a large offset nor a loss that only nears zero decides the matter.
@@ -28,7 +27,6 @@ class Limits:
 
     def __init__(
         self,
-        task: Task,
         generation: int,
         generations: int | None,
         target: float | None,
@@ -41,7 +39,7 @@ class Limits:
         self._last_generation = math.inf if generations is None else generation + generations
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
         self._seconds_left: float | None = None
-        self._target, self._sign = target, 1 if task.maximize else -1
+        self._target = target
         self._stall: _Stall | None = None
         if generations is None and target is None and seconds is None:
             self._stall = (cut_short and cut_short._stall) or _Stall()
@@ -68,24 +66,28 @@ class Limits:
         return self.left(generation) | {"stall": self._stall and asdict(self._stall)}
 
     @classmethod
-    def restored(cls, task: Task, generation: int, stall: dict[str, Any] | None, **left: Any) -> "Limits":
+    def restored(cls, generation: int, stall: dict[str, Any] | None, **left: Any) -> "Limits":
         """From what `describe` gave."""
-        limits = cls(task, generation, *map(left.get, ("generations", "target", "seconds")))
+        limits = cls(generation, *map(left.get, ("generations", "target", "seconds")))
         limits._stall = _Stall(**{name: float(value) for name, value in stall.items()}) if stall else None
         limits.stop_clock()
         return limits
 
-    def reached(self, generation: int, population: Population, records: Records) -> str | None:
-        merit = records.hall_of_fame[0].fitness.wvalues[0]
+    def reached(self, loop: Loop) -> str | None:
+        generation, population, records = loop.generation, loop.population, loop.records
+        if population is None:
+            return None
         if records.solution is not None:
             return "solved"
-        if self._target is not None and merit >= self._sign * self._target:
+        if self._target is not None and loop.reaches(self._target):
             return "target"
         if generation >= self._last_generation:
             return "generations"
         if time.monotonic() >= self._deadline:
             return "seconds"
-        if self._stall and self._stall.has_lasted(merit, population, records.evaluations):
+        if self._stall and self._stall.has_lasted(
+            records.leader.fitness.wvalues[0], population, records.evaluations
+        ):
             return "stalled"
         return None
 
@@ -115,4 +117,4 @@ class _Stall:
         each = _PYTHON_WORK if work is None else _EVALUATION_WORK + work / len(population)
         self.work += _GENERATION_WORK + spent * each
         self.generations += 1
-        return self.generations >= _PATIENT_GENERATIONS and self.work >= _PATIENT_WORK
+        return self.generations >= _PATIENT_GENERATIONS and self.work >= _PATIENT_WORK * population.task.patience

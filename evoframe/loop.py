@@ -1,5 +1,7 @@
 """A generation in two halves. It happens whole or not at all."""
 
+import copy
+
 import numpy as np
 from deap.base import Toolbox
 
@@ -10,10 +12,11 @@ from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
 from evoframe.population import Members, Population, as_merit
 from evoframe.records import Records
+from evoframe.referee import Referee
 from evoframe.scoring import evaluate, training_losses
 from evoframe.stages import Stages
 from evoframe.standing import Standing, copy_state
-from evoframe.tasks.base import Scores
+from evoframe.tasks.base import Scores, Task
 
 # A few children can all fail by chance, and their parents then go on. This many in a row show a fault.
 _TOO_MANY_NANS = 16
@@ -28,7 +31,10 @@ class Loop:
         toolbox.register("select", _select, self.stages)
         self.population: Population | None = None
         self.brood: Brood | None = None
+        self.stop_rules_reason: str | None = None
         self._breeder = Breeder(self.stages, run, self.size)
+        # Without a fitness function there are no fresh trials to be had.
+        self.referee = Referee(run, self.records) if run.task.noisy and run.task.kind != "told" else None
         self._before: Standing | None = None  # while a generation is under way
         self._nans_in_a_row = 0
 
@@ -63,11 +69,12 @@ class Loop:
             self.brood = self._breeder.first_brood() if population is None else self._breeder.next_brood(population)
         return self.brood
 
-    def settle(self, scores: Scores) -> str | None:
-        """Finish the generation. Returns a stop rule's reason, if one gives any."""
+    def settle(self, scores: Scores) -> None:
+        """Finish the generation."""
         brood, before, records = self.brood, self._before, self.records
         assert brood
         assert before
+        self.stop_rules_reason = None
         fitness = np.concatenate([brood.known_fitness, scores.fitness])
         self._require_a_valid_score(scores.fitness, fitness)
         try:
@@ -80,7 +87,8 @@ class Loop:
         except BaseException:
             self.restore(before)
             raise
-        return self._show_to_watchers(population)
+        self._show_to_watchers(population)
+        self.run.resumed = False
 
     def assess(self, members: Members, fitness: Array, species: Array, solved: Array) -> Population:
         """The survivors among scored genomes, of which the best go on record."""
@@ -88,6 +96,7 @@ class Loop:
         merit = as_merit(fitness if task.maximize else -fitness)
         candidates = Population(members.read_only(), fitness, merit, species, task)
         self.records.admit(candidates, solved)
+        self._test_the_best(candidates, len(solved))
         if task.holds_out and not stages["train"]:
             candidates = candidates.with_merit(-training_losses(self.run, members.trained))
         for judge in stages["weigh"]:
@@ -99,6 +108,23 @@ class Loop:
             candidates = candidates.take(self.toolbox.select(candidates, self.size))
         return candidates
 
+    def reaches(self, target: float) -> bool:
+        if self.referee:
+            return self.referee.confirms(target)
+        fitness = self.records.leader.fitness
+        return fitness.wvalues[0] >= target * fitness.weights[0]
+
+    def _test_the_best(self, candidates: Population, n_new: int) -> None:
+        records, task = self.records, self.run.task
+        if self.referee:
+            self.referee.challenge(records.hall_of_fame[0])
+            if task.threshold is not None and records.solution is None and self.reaches(task.threshold):
+                records.solution = records.best
+        elif type(task).passes_final_test is not Task.passes_final_test and records.solution is None:
+            (best,) = candidates.individuals([len(candidates) - n_new + int(candidates.merit[-n_new:].argmax())])
+            if task.passes_final_test(best.network):
+                records.solution = copy.deepcopy(best)
+
     def _require_a_valid_score(self, new: Array, with_parents: Array) -> None:
         count = self._nans_in_a_row + len(new) if new[0] != new[0] and np.isnan(new).all() else 0
         if count and (count >= _TOO_MANY_NANS or np.isnan(with_parents).all()):
@@ -109,15 +135,22 @@ class Loop:
             )
         self._nans_in_a_row = count
 
-    def _show_to_watchers(self, population: Population) -> str | None:
-        reasons = []
+    def _show_to_watchers(self, population: Population) -> None:
+        """All of them, also if one is interrupted: the generation is finished, and will not come again."""
+        interruption = None
         for hook in ("observe", "stop_reason"):
             for watcher in self.stages[hook]:
-                reason = watcher(population=population, logbook=self.records.logbook)
+                try:
+                    reason = watcher(population=population, logbook=self.records.logbook)
+                except (KeyboardInterrupt, SystemExit) as caught:
+                    if interruption:
+                        raise
+                    interruption, reason = caught, None
                 self.records.amend(self.run.record)
                 if reason and hook == "stop_reason":
-                    reasons.append(str(reason))
-        return reasons[0] if reasons else None
+                    self.stop_rules_reason = self.stop_rules_reason or str(reason)
+        if interruption:
+            raise interruption
 
 
 def _select(stages: Stages, population: Population, size: int) -> Array:

@@ -1,5 +1,6 @@
 """A network, ready to use: what a run returns, and what a fitness function is handed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from evoframe.genomes import Genomes
 from evoframe.kernels import Array, Program, Programs, activation_name, decode, lane_buffer
 from evoframe.kernels.forward import answer_rows, answer_step
 from evoframe.kernels.programs import split, with_weights
+from evoframe.kernels.stepping import CompiledNetwork, new_state
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -68,7 +70,7 @@ class Network:
         """
         rows = self._coding.inputs(rows)
         if rows.ndim == 1:
-            return self._advance(rows, self._new_state())
+            return self._advance(rows, new_state(self._n_slots))
         if rows.ndim != 2 or rows.shape[1] != self.n_inputs:
             raise self._wrong_shape(rows)
         programs = with_weights(self._program, self._n_slots, self._program.weights[np.newaxis])
@@ -81,12 +83,39 @@ class Network:
     def step(self, observation: ArrayLike) -> Array:
         """The flat array of outputs for one observation. Recurrent state is kept until `reset`."""
         if self._state is None:
-            self._state = self._new_state()
+            self._state = new_state(self._n_slots)
         return self._advance(self._coding.inputs(observation), self._state)
 
     def reset(self) -> None:
         """Forget the recurrent state."""
         self._state = None
+
+    def policy(self) -> Callable[[ArrayLike], Any]:
+        """A function for one episode: `predict` of one observation, but with recurrent state, as `step` has.
+
+        It gives None for an observation that is not finite.
+        """
+        coding, (program, scaling, softmax, state, outputs) = self._coding, self.compiled()
+        inputs, labels = np.empty(self.n_inputs), coding.labels
+
+        def act(observation: Any) -> Any:
+            if len(observation) != len(inputs):
+                raise self._wrong_shape(np.asarray(observation))
+            inputs[...] = observation if coding.input_names is None else coding.inputs(observation)
+            if not answer_step(program, scaling, softmax, state, inputs, outputs):
+                return None
+            return (
+                labels[outputs.argmax()] if softmax and labels is not None else coding.predictions(outputs.copy())
+            )
+
+        return act
+
+    def compiled(self) -> CompiledNetwork:
+        """For `evoframe.kernels.step` in a numba function. It has a recurrent state of its own, which is reset."""
+        coding = self._coding
+        return CompiledNetwork(
+            self._program, coding.scaling, coding.softmax, new_state(self._n_slots), np.zeros(self.n_outputs)
+        )
 
     def save(self, path: FilePath) -> None:
         """Write the network as JSON. A file already there is replaced only once the new one is whole."""
@@ -95,6 +124,10 @@ class Network:
     @staticmethod
     def load(path: FilePath) -> "Network":
         return networks_of(*network_file.read(path))[0]
+
+    def describe(self) -> dict[str, Any]:
+        """What `save` writes, as a dictionary."""
+        return network_file.describe(self._program, self._n_slots, self._coding)
 
     def to_networkx(self) -> "nx.MultiDiGraph":
         """A graph of the inputs, outputs and hidden nodes, numbered in that order, with the fields of a saved file.
@@ -115,9 +148,6 @@ class Network:
         graph.add_nodes_from(enumerate(attributes))
         graph.add_edges_from((link.pop("source"), link.pop("target"), link) for link in described["links"])
         return graph
-
-    def _new_state(self) -> Array:
-        return np.zeros(3 * self._n_slots, np.float32)
 
     def _advance(self, observation: Array, state: Array) -> Array:
         coding = self._coding

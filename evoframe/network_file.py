@@ -18,7 +18,7 @@ from evoframe.kernels import LINK, NODE, Array, Genes, Program, activation_name,
 from evoframe.kernels.validation import find_fault
 from evoframe.plugin_settings import Between, Count, brief, checked
 
-FORMAT, VERSION = "evoframe-network", 1
+FORMAT, VERSION = "evoframe-network", 2
 
 _MOST_LINKS, _MOST_NODES = 1_000_000, 250_000
 # NumPy pads all text in an array to the longest: the labels, and every prediction.
@@ -35,7 +35,7 @@ _Scale = Annotated[float, Between(0, sys.float_info.max, above=True)]
 def write(path: FilePath, program: Program, n_slots: int, coding: Coding) -> None:
     try:
         document = describe(program, n_slots, coding)
-        _read_document(document)
+        read_document(document)
         data = bounded_json.dump(document)
     except ValueError as error:
         raise EvoframeError(f"Cannot save the network {path}: {error}") from None
@@ -44,7 +44,7 @@ def write(path: FilePath, program: Program, n_slots: int, coding: Coding) -> Non
 
 def read(path: FilePath) -> tuple[Genomes, Coding]:
     try:
-        return _read_document(bounded_json.load(path))
+        return read_document(bounded_json.load(path))
     except KeyError as error:
         raise EvoframeError(f"Cannot load the network {path}: a field {error} is missing.") from None
     except RecursionError:
@@ -70,6 +70,7 @@ def describe(program: Program, n_slots: int, coding: Coding) -> dict[str, Any]:
         "input_names": None if coding.input_names is None else list(coding.input_names),
         "softmax": coding.softmax,
         "flat_target": coding.flat_target,
+        "single_precision": coding.single_precision,
         "labels": describe_labels(coding.labels),
         "nodes": [
             {"activation": activation_name(activation), "gain": gain, "bias": weights[first]}
@@ -117,7 +118,7 @@ def _check_label_values(values: list[Any]) -> None:
         )
 
 
-def _read_document(document: Any) -> tuple[Genomes, Coding]:
+def read_document(document: Any) -> tuple[Genomes, Coding]:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise EvoframeError(f'it lacks "format": "{FORMAT}".')
     if (version := checked("its version", document["version"], Count)) > VERSION:
@@ -186,7 +187,8 @@ def _read_coding(document: dict[str, Any]) -> Coding:
     if names is not None and (not isinstance(names, list) or len(names) != n_inputs):
         raise EvoframeError(f"its input_names must be null, or a list of {n_inputs} names.")
     names = checked("input_names", names, tuple[str, ...] | None)
-    return Coding(n_inputs, scaling, softmax, labels, flat_target, names)
+    single = document["version"] > 1 and checked("single_precision", document["single_precision"], bool)
+    return Coding(n_inputs, scaling, softmax, labels, flat_target, names, single)
 
 
 def _read_nodes(described: list[dict[str, Any]], n_inputs: int, n_outputs: int) -> Array:

@@ -50,6 +50,15 @@ class Individual:
     def network(self) -> Network:
         return networks_of(self.genome, self._coding)[0]
 
+    def has_genes_of(self, other: "Individual") -> bool:
+        return all(map(np.array_equal, self.genome.genes[:2], other.genome.genes[:2]))
+
+    def with_fitness(self, score: float) -> "Individual":
+        """A copy that holds no whole population."""
+        fitness = type(self.fitness)()
+        fitness.wvalues = (max(score * fitness.weights[0], float(_LOWEST)),)
+        return Individual(self.genome, 0, fitness, self._coding)
+
     def __len__(self) -> int:
         return sum(self._genomes.count_genes(np.array([self.row])))
 

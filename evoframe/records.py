@@ -60,11 +60,20 @@ class Result:
         return front
 
 
+class Champion(NamedTuple):
+    """The best network on a noisy task. Its fitness is the mean of its latest `scores`, newest first."""
+
+    individual: Individual
+    scores: Array
+    report: float | None = None  # its mean over 100 further trials
+
+
 class Mark(NamedTuple):
     """The records at one moment. The logbook then had the first `n_rows` of `rows`."""
 
     famous: list[Individual]
     solution: Individual | None
+    champion: Champion | None
     evaluations: int
     lost: int
     rows: list[dict[str, Any]]
@@ -85,18 +94,27 @@ class Records:
         self.logbook = tools.Logbook()
         self.hall_of_fame = tools.HallOfFame(_HALL_SIZE)
         self.solution: Individual | None = None
+        self.champion: Champion | None = None
         self.evaluations = self.lost = 0
 
     @property
+    def leader(self) -> Individual:
+        return self.hall_of_fame[0] if self.champion is None else self.champion.individual
+
+    @property
     def best(self) -> Individual:
-        return self.hall_of_fame[0] if self.solution is None else self.solution
+        if self.solution is not None:
+            return self.solution
+        report = self.champion and self.champion.report
+        return self.leader if report is None else self.leader.with_fitness(report)
 
     def mark(self) -> Mark:
         famous, rows = self.hall_of_fame.items.copy(), self.logbook
-        return Mark(famous, self.solution, self.evaluations, self.lost, rows, len(rows))
+        return Mark(famous, self.solution, self.champion, self.evaluations, self.lost, rows, len(rows))
 
     def rewind(self, mark: Mark) -> None:
         self.solution, self.evaluations, self.lost = mark.solution, mark.evaluations, mark.lost
+        self.champion = mark.champion
         self.hall_of_fame.clear()
         for individual in mark.famous[:_HALL_SIZE]:
             self.hall_of_fame.insert(individual)
@@ -122,7 +140,7 @@ class Records:
                 self.solution = copy.deepcopy(solver)
 
     def log(self, generation: int, population: Population, extra: dict[str, Any]) -> None:
-        genomes, best = population.genomes, self.hall_of_fame[0]
+        genomes, best = population.genomes, self.leader
         genes = genomes.genes
         n_fixed = genes.n_inputs + genes.n_outputs
         row = {

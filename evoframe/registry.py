@@ -1,7 +1,7 @@
 """Names of plugins, algorithms and tasks, resolved through entry points. Only what is asked for is loaded."""
 
 import inspect
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -43,7 +43,11 @@ def load(kind: Kind, name: str) -> Any:
 
 
 def make(kind: Kind, name: str, /, **options: Any) -> Any:
-    maker = load(kind, name)
+    if kind == "task" and ":" in name:  # A family of tasks, such as gym:ID. What follows is its first argument.
+        name, _, member = name.partition(":")
+        maker = partial(load(kind, name), member)
+    else:
+        maker = load(kind, name)
     check_names(name, maker, options)
     try:
         inspect.signature(maker).bind(**options)

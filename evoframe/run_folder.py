@@ -3,13 +3,15 @@
 import csv
 import io
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from deap.tools import Logbook
+from filelock import FileLock, Timeout
 
 from evoframe.adjusting import Adjustment
 from evoframe.checkpoints.file import refusing
@@ -59,6 +61,19 @@ class RunFolder:
                 folder = cls.claim(stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}"))
                 break
         return folder
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Two commands would overwrite each other's work. The lock ends with its process, however that ends."""
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise EvoframeError(f"{self.path} is in use by a run that has not ended.") from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     def release(self) -> None:
         """For a run that never got going, so that its command can be mended and given again."""

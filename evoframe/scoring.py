@@ -21,6 +21,17 @@ def _score_share(seed: int, task: Task, genomes: Genomes, _: Array) -> Scores:
     return task.score(decode(genomes.genes)[0], seed)
 
 
+def trials(run: RunState, genome: Genomes, seeds: list[int]) -> Array:
+    """One genome's score in a trial for each seed."""
+    copies = genome.take([0] * len(seeds))
+    return np.concatenate(run.workers.spread(_trials, copies, np.array(seeds), run.task.work(copies), _nans))
+
+
+def _trials(task: Task, copies: Genomes, seeds: Array) -> Array:
+    programs = decode(copies.take([0]).genes)[0]
+    return np.concatenate([task.trial(programs, seed).fitness for seed in seeds.tolist()])
+
+
 def training_losses(run: RunState, genomes: Genomes) -> Array:
     """What an algorithm without a trainer breeds by, or it would learn from the held-out rows alone."""
     work = run.task.work(genomes, training=True)

@@ -41,7 +41,14 @@ class Holder(Inspector):
         self._purpose = f"{caller.name} {place}"
 
     def __call__(self, **arguments: Any) -> Any:
-        return self._caller(context=Context(self._run, self._purpose, self._state), **arguments)
+        try:
+            return self._caller(context=Context(self._run, self._purpose, self._state), **arguments)
+        except Exception as error:
+            if self._state and self._run.resumed:
+                error.add_note(
+                    f"The context.state of {name_of(self.plugin)} came from a checkpoint, and may not fit it."
+                )
+            raise
 
 
 class Stages:

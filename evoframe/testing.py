@@ -50,7 +50,7 @@ def check_plugin(plugin: Any) -> None:
     and give the same result when the run is resumed from a checkpoint. Besides:
 
     - A mutation leaves a child that has no edits as it is.
-    - A trainer keeps the topology, does not raise the mean loss, counts its evaluations, and gives a child the
+    - A trainer makes no new topology, does not raise the mean loss, counts its evaluations, and gives a child the
       same weights however the children are shared out.
     - A crossover gives a child no gene that neither parent has.
     - Selection, replacement and merit do not prefer the worse, whether scores are minimised or maximised.
@@ -189,7 +189,7 @@ class _Auditor:
     """Wraps the hooks. `gains` gets a number from -1 to 1 for how much each selection or training has helped."""
 
     def __init__(self, hooks: set[str], gains: list[float]) -> None:
-        self._hooks, self._gains = hooks, gains
+        self._hooks, self._gains, self._seen = hooks, gains, list[Any]()
 
     def _note_choice(self, hook: str, population: Population, rows: Any) -> None:
         if hook in self._hooks and np.size(rows) and np.isin(rows, range(len(population))).all():
@@ -198,6 +198,7 @@ class _Auditor:
 
     @hookimpl(wrapper=True)
     def plan_replacement(self, population: Population) -> _Wrapper:
+        self._seen += _topologies(population.genomes)
         plan = yield
         self._note_choice("plan_replacement", population, plan[0] if isinstance(plan, tuple) and plan else [])
         return plan
@@ -244,7 +245,8 @@ class _Auditor:
         before = offspring.copy()
         trained = yield
         if isinstance(getattr(trained, "offspring", None), Genomes) and not find_fault(trained.offspring.genes):
-            _require(_topologies(trained.offspring) == _topologies(before), "it changed the topology.")
+            self._seen += _topologies(before)
+            _require(all(each in self._seen for each in _topologies(trained.offspring)), "it changed the topology.")
             _require(trained.evaluations > 0, "it counted no evaluations.")
             old, new = (context.task.losses(decode(each.genes)[0], 0) for each in (before, trained.offspring))
             self._gains.append(float(np.mean(new < old) - np.mean(new > old)))

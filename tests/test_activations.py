@@ -79,7 +79,8 @@ def test_a_registered_activation_reaches_workers_files_and_checkpoints(tmp_path)
         assert network([1, 2, 3]) == result.network([1, 2, 3])
     script = """
         import pathlib, pickle
-        for load in (lambda: ef.Network.load("model.json"), lambda: pickle.loads(pathlib.Path("pickled").read_bytes())):
+        pickled = pathlib.Path("pickled").read_bytes()
+        for load in (lambda: ef.Network.load("model.json"), lambda: pickle.loads(pickled)):
             try: load()
             except ef.EvoframeError as error: print(error)
     """

@@ -5,6 +5,7 @@ import random
 import shutil
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -179,3 +180,36 @@ def test_the_command_line_keeps_changes_made_on_resuming(tmp_path, capsys):
     assert "has no checkpoint.jsonl" in capsys.readouterr().err
     assert main(["resume", folder]) == 0
     assert "This run has ended" in capsys.readouterr().out
+
+
+def test_stop_rules_see_a_generation_whose_observer_was_interrupted():
+    @ef.observer
+    def interrupt(context):
+        if context.generation == 3:
+            raise KeyboardInterrupt
+
+    run = ef.Evolution(
+        ep.neat().add(interrupt, ef.stop_rule(lambda context: context.generation == 3 and "three")), "spirals"
+    )
+    with pytest.raises(KeyboardInterrupt):
+        run.evolve(10)
+    assert (run.result.stop_reason, run.limits_left) == ("three", None)
+
+
+def test_ctrl_c_ends_a_run_whose_fitness_function_catches_everything():
+    def fitness(network):
+        with suppress(BaseException):
+            signal.raise_signal(signal.SIGINT)
+        return 0
+
+    with pytest.raises(KeyboardInterrupt):
+        ef.Evolution("neat", ef.Objective(fitness, n_inputs=1, n_outputs=1)).evolve(10)
+
+
+def test_a_folder_that_is_in_use_is_refused(tmp_path, capsys):
+    words = "-m evoframe run spirals --algorithm neat --seconds 600 --out out"
+    with started(tmp_path, *words.split()):
+        wait_until((tmp_path / "out" / "checkpoint.jsonl").exists)
+        assert main(["resume", str(tmp_path / "out")]) == 2
+    assert "is in use" in capsys.readouterr().err
+    assert main(["resume", str(tmp_path / "out"), "--generations", "0"]) == 0

@@ -217,3 +217,38 @@ def test_a_workers_linear_algebra_keeps_to_one_thread():
         return max(library["num_threads"] for library in threadpool_info())
 
     assert ef.Evolution("neat", objective(fitness), workers=2).evolve(0).fitness == 1
+
+
+def test_the_time_out_ends_a_function_that_logs_without_end():
+    class Slow(logging.Handler):
+        def emit(self, record):
+            time.sleep(0.001)
+
+    fatal, logger = seen_in(ep.neat(size=3), 0)[0], logging.getLogger("retries")
+
+    def fitness(network):
+        while network([1])[0] == fatal:
+            logger.warning("Trying again.")
+        return 0
+
+    logger.handlers, logger.propagate = [Slow()], False
+    assert ef.Evolution(ep.neat(size=3), objective(fitness), seed=0, timeout=0.3).evolve(0).lost == 1
+
+
+def test_a_simulator_that_a_worker_starts_can_be_interrupted():
+    def fitness(network):
+        with subprocess.Popen(["sleep", "5"]) as simulator:
+            simulator.send_signal(signal.SIGINT)
+        return simulator.returncode
+
+    assert ef.Evolution(ep.neat(size=2), objective(fitness), workers=2).evolve(0).fitness == -signal.SIGINT
+
+
+def test_pools_in_two_threads_leave_the_script_alone(tmp_path):
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        task = ef.Objective(lambda _: 7, n_inputs=1, n_outputs=1)
+        def run(_): return ef.Evolution("neat", task, workers=2).evolve(0).fitness
+        print(*ThreadPoolExecutor(2).map(run, "ab"), os.path.basename(__file__))
+    """
+    assert run_script(tmp_path, script).stdout == "7.0 7.0 script.py\n"

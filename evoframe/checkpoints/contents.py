@@ -13,7 +13,8 @@ from evoframe.genomes import Genomes
 from evoframe.limits import Limits
 from evoframe.plugin_settings import Between, checked
 from evoframe.population import Individual, Members, Population, as_merit
-from evoframe.records import Mark
+from evoframe.records import Champion, Mark
+from evoframe.referee import PANEL
 from evoframe.standing import Standing
 from evoframe.tasks.base import Task
 
@@ -53,7 +54,7 @@ def read_checkpoint(path: FilePath, task: Task) -> Checkpoint:
                 raise EvoframeError(f"it is for a task of another shape, with {name}={then!r:.40}, not {now!r}.")
         run, rows = decode(about_run, task), decode(b"[" + b",".join(lines) + b"]", task)
         standing = _read_standing(run, [dict(row) for row in rows], task)
-        limits = run["limits"] and Limits.restored(task, max(0, len(rows) - 1), **run["limits"])
+        limits = run["limits"] and Limits.restored(max(0, len(rows) - 1), **run["limits"])
         seed = checked("its seed", run["seed"], Annotated[int, Between(0)])
         reason = checked("its stop_reason", run["stop_reason"], str | None)
         return Checkpoint(seed, standing, limits, reason, saved_task["fingerprint"] == task.fingerprint)
@@ -88,6 +89,7 @@ def _describe(checkpoint: Checkpoint) -> dict[str, Any]:
         "population": None if population is None else _describe_population(population),
         "hall_of_fame": _describe_famous(mark.famous),
         "solution": _describe_famous([] if mark.solution is None else [mark.solution]),
+        "champion": mark.champion and _describe_champion(mark.champion),
     }
     return encode(run) | {"states": states}
 
@@ -102,6 +104,15 @@ def _describe_famous(individuals: Sequence[Individual]) -> list[dict[str, Any]]:
     return [{"genome": each.genome, "fitness": float(each.fitness.values[0])} for each in individuals]
 
 
+def _describe_champion(champion: Champion) -> dict[str, Any]:
+    return {**_describe_famous([champion.individual])[0], "scores": champion.scores, "report": champion.report}
+
+
+def _read_champion(fields: dict[str, Any], task: Task) -> Champion:
+    scores, report = column("its champion's scores", fields["scores"], np.float64, PANEL), fields["report"]
+    return Champion(_read_famous(fields, task), scores, None if report is None else float(report))
+
+
 def _read_standing(run: dict[str, Any], rows: list[dict[str, Any]], task: Task) -> Standing:
     population = None if run["population"] is None else _read_population(run["population"], task)
     famous, solutions = ([_read_famous(each, task) for each in run[name]] for name in ("hall_of_fame", "solution"))
@@ -110,7 +121,8 @@ def _read_standing(run: dict[str, Any], rows: list[dict[str, Any]], task: Task) 
     evaluations, lost, unused = (
         checked(name, run[name], _Whole) for name in ("evaluations", "lost", "unused_number")
     )
-    mark = Mark(famous, solutions[0] if solutions else None, evaluations, lost, rows, len(rows))
+    champion = None if run["champion"] is None else _read_champion(run["champion"], task)
+    mark = Mark(famous, solutions[0] if solutions else None, champion, evaluations, lost, rows, len(rows))
     children, parents = (column("its outcome", each, np.float64, len(run["outcome"][0])) for each in run["outcome"])
     states = {name: dict(state) for name, state in run["states"].items()}
     return Standing(population, (children, parents), unused, states, mark)

@@ -12,8 +12,11 @@ def resume_loop(loop: Loop, saved: Checkpoint) -> None:
     if standing.population is None:
         return
     population = _adapted(standing.population, loop)
+    if loop.referee is None:
+        standing = standing._replace(records=standing.records._replace(champion=None))
     if saved.same_scores:
         loop.restore(standing._replace(population=population))
+        loop.run.resumed = True
         return
     # On other data the old scores mean nothing, nor does what plugins have made of them.
     mark = standing.records._replace(famous=[], solution=None)

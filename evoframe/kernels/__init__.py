@@ -43,6 +43,7 @@ from evoframe.kernels.losses import Batch, Table, mean_loss, new_batch
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.pausing import WORK_BETWEEN_PAUSES, pause
 from evoframe.kernels.programs import Program, Programs, decode, program_at, write_back
+from evoframe.kernels.stepping import CompiledNetwork, reset, step
 from evoframe.kernels.streams import Noise, Stream, below, draw, new_stream, restart, uniform
 
 __all__ = [
@@ -55,6 +56,7 @@ __all__ = [
     "Activation",
     "Array",
     "Batch",
+    "CompiledNetwork",
     "Genes",
     "Lanes",
     "NodeKind",
@@ -98,11 +100,13 @@ __all__ = [
     "put",
     "remove_link",
     "remove_node",
+    "reset",
     "resize",
     "restart",
     "sort_links",
     "split_link",
     "square_root",
+    "step",
     "store",
     "sweep_links",
     "uniform",

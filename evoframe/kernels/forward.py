@@ -53,12 +53,12 @@ def softmax(values: Array, first: int, end: int) -> Lanes:
 
 
 @inline
-def _read_inputs(observation: Array, scaling: Array, values: Array, width: int, lane: int) -> bool:
+def _read_inputs(observation: Any, scaling: Array, values: Array, width: int, lane: int) -> bool:
     """Scale one row into a lane. False if it holds a value that float32 cannot."""
     finite = True
     for column in range(len(observation)):
         at = (1 + column) * width + lane
-        put(values, at, (item(observation, column) - scaling[column, 0]) / scaling[column, 1])
+        put(values, at, (observation[column] - scaling[column, 0]) / scaling[column, 1])
         finite &= math.isfinite(item(values, at))
     return finite
 
@@ -96,13 +96,13 @@ def answer_rows(
     return True
 
 
-@fixed_kernel
-def answer_step(
+@inline
+def advance(
     program: Program,
     scaling: Array,
     use_softmax: bool,
     state: Array,
-    observation: Array,
+    observation: Any,
     out: Array,
 ) -> bool:
     """Fill `out` for one observation, and advance `state`, a flat array of three times `n_slots`."""
@@ -116,3 +116,6 @@ def answer_step(
     for slot in range(n_slots):
         put(state, n_slots + slot, item(state, slot))
     return True
+
+
+answer_step = fixed_kernel(advance)

@@ -11,6 +11,7 @@ from evoframe.errors import NoGradients
 from evoframe.genomes import Genomes
 from evoframe.kernels import Array, Program, Programs
 from evoframe.kernels.programs import with_weights
+from evoframe.network import Network
 
 # Where scores come from: rows with targets, a function of the network, or the caller of `tell`.
 TaskKind: TypeAlias = Literal["data", "rewards", "told"]
@@ -37,6 +38,8 @@ class Task(ABC):
     noisy = False  # One network can score differently each time.
     holds_out = False  # Fitness is measured on rows that trainers do not see.
     memory = False  # It calls for recurrent links.
+    patience = 1.0  # More lets a run without limits go on for longer without progress.
+    threshold: float | None = None  # The mean score at which a noisy task is solved.
 
     @property
     def n_inputs(self) -> int:
@@ -54,6 +57,14 @@ class Task(ABC):
     @abstractmethod
     def score(self, programs: Programs, seed: int) -> Scores:
         """What selection goes by. All the programs meet the same randomness."""
+
+    def trial(self, programs: Programs, seed: int) -> Scores:
+        """The least of which a noisy score is made, such as one episode."""
+        return self.score(programs, seed)
+
+    def passes_final_test(self, network: Network) -> bool:
+        """A test of "solved" that is too costly for any but a generation's best network."""
+        return False
 
     def losses(self, programs: Programs, seed: int) -> Array:
         """What trainers go by: lower is better."""

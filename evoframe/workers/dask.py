@@ -1,5 +1,6 @@
 """A Dask cluster. Its scheduler gives the task to every worker, also to those that join later."""
 
+import logging
 import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -36,9 +37,17 @@ class Cluster(Borrowed):
             self._client.unregister_worker_plugin(self._token)
         self._delivered = False
 
+    def _on_silence(self) -> None:
+        if not self._client.nthreads():
+            logging.getLogger("evoframe").warning("The Dask cluster has no workers. The run waits for one.")
+
     def _answer(self, future: Future[Any]) -> Outcome | Lost | str:
         # Dask gives a lost worker's jobs to others, and gives up on one only when it has cost several.
-        return Lost("died each time") if isinstance(future.exception(), KilledWorker) else future.result()
+        return (
+            Lost("died each time", retried=True)
+            if isinstance(future.exception(), KilledWorker)
+            else future.result()
+        )
 
 
 class _Delivery(WorkerPlugin):  # type: ignore[misc]

@@ -5,11 +5,13 @@ import socket
 import threading
 import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from typing import Any
 
 from evoframe.errors import EvoframeError
 from evoframe.workers.packing import Lost, Outcome, outcome_of, pack, unpack
+
+_SECONDS_OF_SILENCE = 30
 
 # In a worker: the tasks of the latest runs, packed until they are first needed.
 _MOST_TASKS = 8
@@ -42,7 +44,9 @@ class Borrowed:
             for index in range(len(items)):
                 submit(index)
             while running:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if not (done := wait(running, _SECONDS_OF_SILENCE, FIRST_COMPLETED).done):
+                    self._on_silence()
+                for future in done:
                     (index, carried), answer = running.pop(future), self._answer(future)
                     while carried and parked:
                         submit(parked.pop(0))
@@ -52,9 +56,9 @@ class Borrowed:
                         parked.append(index)  # The task is on its way to that worker.
                     else:
                         submit(index, lacking=answer)
-        except BrokenExecutor as error:
+        except (BrokenExecutor, CancelledError) as error:
             raise EvoframeError(
-                f"The executor is broken, and takes no more work: {error} "
+                f"The executor is broken or has been closed: {error!r}. "
                 "The run can still be saved. workers=n and Dask both survive the loss of a worker."
             ) from error
         finally:
@@ -63,6 +67,9 @@ class Borrowed:
         return [results[index] for index in range(len(items))]
 
     def close(self) -> None:
+        pass
+
+    def _on_silence(self) -> None:
         pass
 
     def _answer(self, future: Future[Any]) -> Outcome | Lost | str:

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import math
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import TypeAlias
@@ -21,10 +23,11 @@ def log_settings() -> LogSettings:
     }
 
 
-def deliver(pipe: Connection) -> None:
+def deliver(pipe: Connection, seconds: float = math.inf) -> None:
     """In the parent: hand what has arrived to the loggers. A record that a kill cut short is dropped."""
+    deadline = time.monotonic() + seconds
     with suppress(EOFError, OSError):
-        while pipe.poll():
+        while time.monotonic() < deadline and pipe.poll():
             record = logging.makeLogRecord(json.loads(pipe.recv_bytes()))
             if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
                 logger.handle(record)

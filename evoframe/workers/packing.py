@@ -18,6 +18,7 @@ class Lost(NamedTuple):
     """In the place of a result whose worker ended outside any evaluation."""
 
     cause: str
+    retried: bool = False
 
 
 class Outcome(NamedTuple):

@@ -22,7 +22,7 @@ from evoframe.workers.process import WorkerProcess, do_job
 
 _logger = logging.getLogger("evoframe")
 
-_SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_BETWEEN_LOOKS, _SECONDS_FOR_LAST_RECORDS = 0.05, 60
 _MOST_FRUITLESS_RESTARTS = 4
 
 
@@ -113,7 +113,8 @@ class Pool:
         """Pass on log records, end workers that are overdue, and make up for those that have died."""
         fault = None if self._pebble is None or self._pebble.active else "The pool broke"
         for process in [process for process in self._processes if process.pid is not None]:
-            deliver(process.logs)
+            # A worker that is stuck may log without end, and must not keep its own time-out from being seen.
+            deliver(process.logs, _SECONDS_BETWEEN_LOOKS if process.journal.job else _SECONDS_FOR_LAST_RECORDS)
             if (overdue := process.journal.seconds > self._timeout) or process.exitcode is not None:
                 cause = f"passed the time-out of {self._timeout:g} s" if overdue else _death_of(process)
                 self._bury(process)

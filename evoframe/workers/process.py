@@ -5,14 +5,18 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from multiprocessing import spawn
 from multiprocessing.context import SpawnProcess
 from typing import Any, cast
 
 from evoframe.workers.journal import Journal
 from evoframe.workers.logs import LogSettings, Relay
 from evoframe.workers.packing import Outcome, outcome_of, unpack
+
+_starting = threading.Lock()
 
 
 class WorkerProcess(SpawnProcess):
@@ -25,16 +29,12 @@ class WorkerProcess(SpawnProcess):
         self.logs, self._log_outlet = multiprocessing.Pipe(duplex=False)
 
     def start(self) -> None:
-        # It does not run the user's script again, which so needs no main guard. Its objects travel by value.
-        main = vars(sys.modules["__main__"])
-        origin: dict[str, Any] = {name: main[name] for name in ("__spec__", "__file__") if name in main}
         if sys.platform != "win32":  # Inherited, so that Ctrl-C cannot catch it before it has its own group.
             blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            main.update(dict.fromkeys(origin))
-            super().start()
+            with _without_main():
+                super().start()
         finally:
-            main.update(origin)
             self._log_outlet.close()
             if sys.platform != "win32":
                 signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
@@ -58,6 +58,7 @@ class WorkerProcess(SpawnProcess):
     def _task(self) -> Any:
         from threadpoolctl import threadpool_limits
 
+        _take_sigint()
         task = unpack(self._packed_task)
         threadpool_limits(1)  # Otherwise every worker's BLAS claims every core.
         os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
@@ -79,6 +80,30 @@ def do_job(number: int, known: dict[int, float], *arguments: Any) -> Outcome:
     worker = cast(WorkerProcess, multiprocessing.current_process())
     with worker.journal.keeping(number, known):
         return outcome_of(lambda: worker.call(*arguments))
+
+
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A worker does not run the user's script again, which so needs no main guard. Its objects travel by value."""
+    thread = threading.current_thread()
+
+    def prepare(name: str) -> dict[str, Any]:
+        data, ours = original(name), threading.current_thread() is thread
+        return {key: value for key, value in data.items() if not (ours and key.startswith("init_main_from"))}
+
+    with _starting:
+        original, spawn.get_preparation_data = spawn.get_preparation_data, prepare
+        try:
+            yield
+        finally:
+            spawn.get_preparation_data = original
+
+
+def _take_sigint() -> None:
+    """Pebble ignores it, which a simulator that the user's code starts would inherit."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def _kill_group(leader: int) -> None:

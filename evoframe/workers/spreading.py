@@ -122,9 +122,11 @@ class Workers:
     def _one_by_one(
         self, run: Any, genomes: Genomes, seeds: Array, lost: Lost, instead: Callable[[Genomes], _Result] | None
     ) -> Iterator[_Result]:
-        _logger.warning("The worker of %d genomes %s. Each is tried again by itself.", len(genomes), lost.cause)
-        singles = _cut(genomes, seeds, range(len(genomes) + 1))
-        for (single, _), result in zip(singles, self._toolbox.map(run, singles), strict=True):
+        singles, results = _cut(genomes, seeds, range(len(genomes) + 1)), list[Any]([lost])
+        if len(genomes) > 1 or not lost.retried:
+            _logger.warning("The worker of %d genomes %s. Each is tried again by itself.", len(genomes), lost.cause)
+            results = list(self._toolbox.map(run, singles))
+        for (single, _), result in zip(singles, results, strict=True):
             if isinstance(result, Lost):
                 if instead is None:
                     raise EvoframeError(f"A plugin's job cannot be done for one genome: its worker {result.cause}.")

@@ -13,12 +13,14 @@ from evoframe_plugins.mutation.weights import ChangeWeight, MutateWeights
 from evoframe_plugins.parents import SharedFitness, TopFraction
 from evoframe_plugins.parsimony import SizeCost
 from evoframe_plugins.replacement import Duel, KeepChampions, KeepElite
+from evoframe_plugins.saved import StartFrom
 from evoframe_plugins.selectors import ParetoSurvivors, SelectParents, SelectSurvivors
 from evoframe_plugins.sets import cheat, cheat_thesis, controlled_neat, neat, neat_2002
 from evoframe_plugins.speciation import ThresholdSpeciation
 from evoframe_plugins.statistics import RecordStatistics
 from evoframe_plugins.trainers.baldwinian import Baldwinian
 from evoframe_plugins.trainers.cma import CMA
+from evoframe_plugins.trainers.focused import FocusedCMA
 from evoframe_plugins.trainers.genetic import GeneticTrainer
 from evoframe_plugins.trainers.lbfgs import LBFGS
 from evoframe_plugins.trainers.sgd import SGD
@@ -39,6 +41,7 @@ __all__ = [
     "ConstantIntensity",
     "Duel",
     "Evidence",
+    "FocusedCMA",
     "GeneticTrainer",
     "InitialTopology",
     "KMeansSpeciation",
@@ -58,6 +61,7 @@ __all__ = [
     "SelectSurvivors",
     "SharedFitness",
     "SizeCost",
+    "StartFrom",
     "ThresholdSpeciation",
     "TopFraction",
     "TwoWindows",

@@ -1,5 +1,6 @@
 """The named algorithms. Each is a list of plugins, and takes a `size` and `hidden` layers to start from."""
 
+from dataclasses import replace
 from typing import Literal
 
 import evoframe as ef
@@ -15,6 +16,7 @@ from evoframe_plugins.parents import SharedFitness, TopFraction
 from evoframe_plugins.parsimony import SizeCost
 from evoframe_plugins.replacement import Duel, KeepChampions, KeepElite
 from evoframe_plugins.speciation import ThresholdSpeciation
+from evoframe_plugins.trainers.focused import FocusedCMA
 from evoframe_plugins.trainers.genetic import GeneticTrainer
 from evoframe_plugins.trainers.sgd import SGD
 from evoframe_plugins.trainers.stopping import TwoWindows
@@ -52,7 +54,7 @@ def neat(size: int = 50, hidden: tuple[int, ...] = (), recurrent: bool | None = 
     )
 
 
-def neat_2002(size: int = 150, hidden: tuple[int, ...] = (), recurrent: bool = False) -> ef.Algorithm:
+def neat_2002(size: int = 150, hidden: tuple[int, ...] = (), recurrent: bool | None = None) -> ef.Algorithm:
     """NEAT with the settings of Stanley and Miikkulainen (2002)."""
     return ef.Algorithm(
         InitialTopology(hidden, distribution="uniform", scale=1, gain=_STEEP),
@@ -88,20 +90,23 @@ def controlled_neat(size: int = 150, hidden: tuple[int, ...] = (), max_intensity
 
 
 def cheat(size: int = 16, hidden: tuple[int, ...] = (), recurrent: bool | None = None) -> ef.Algorithm:
-    """CHEAT with our defaults: Adam on data, and a genetic trainer on rewards."""
+    """CHEAT with our defaults: Adam on data, and CMA-ES on rewards. `recurrent` is as in `neat`."""
+    start = InitialTopology(hidden, per_input=True, activation="tanh", memory_nodes=0 if recurrent is False else 2)
     return ef.Algorithm(
-        InitialTopology(hidden, per_input=True, activation="tanh"),
+        ef.Only(start, on=("data", "told")),
+        ef.Only(replace(start, biases=False), on=("rewards",)),
         Duel(),
         TopFraction(),
         AlignedCrossover(mix=0, keep_disabled=None, unite_ties=False),
-        AdaptiveGrowth(rate=0.03, limit=12, rest=0.4, leap=0.1),
+        ef.Only(AdaptiveGrowth(rate=0.03, limit=12, rest=0.4, leap=0.1), on=("data", "told")),
+        ef.Only(AdaptiveGrowth(rate=0.03, limit=8, rest=0.4, leap=0.3), on=("rewards",)),
         PruneNodes(),
         PruneLinks(),
         AddNode(rate=0.5, gentle=True, scale=1.5, activation="tanh"),
         AddLink(rate=0.5, scale=0.1, recurrent=recurrent),
         ef.Only(_MUTATE_SOME_WEIGHTS, on=("told",)),
         ef.Only(_ADAM, on=("data",)),
-        ef.Only(GeneticTrainer(), on=("rewards",)),
+        ef.Only(FocusedCMA(), on=("rewards",)),
         SizeCost(cost=0.04),
         size=size,
     )

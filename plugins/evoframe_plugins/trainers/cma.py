@@ -1,6 +1,6 @@
 """DEAP's CMA-ES over one child's weights."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from deap import cma
@@ -40,15 +40,25 @@ class CMA(ef.ChildTrainer):
         strategy = cma.Strategy(best[trained], self.sigma, **({"lambda_": self.size} if self.size else {}))
         vectors = np.tile(best, (strategy.lambda_, 1))
         for _ in range(self.generations):
-            # The strategy's own `generate` draws from NumPy's global state.
-            draws = rng.standard_normal((strategy.lambda_, strategy.dim))
-            samples = strategy.centroid + strategy.sigma * draws @ strategy.BD.T
+            samples = draw_samples(strategy, rng)
             vectors[:, trained] = np.clip(samples, -self.bound, self.bound)
             losses = child.loss(vectors)
             if losses.min() <= lowest:
                 best, lowest = vectors[losses.argmin()].copy(), losses.min()
-            with np.errstate(all="ignore"):
-                strategy.update(list(map(_Sample, samples.tolist(), (-losses).tolist())))
-            if not (strategy.diagD[-1] < _WORST_CONDITION * strategy.diagD[0] and 1e-12 < strategy.sigma < 1e6):
-                break  # It has converged or diverged, and rounding errors would take over.
+            if not learn(strategy, samples, losses):
+                break
         return best
+
+
+def draw_samples(strategy: Any, rng: np.random.Generator) -> Array:
+    """The strategy's own `generate` draws from NumPy's global state."""
+    return (
+        strategy.centroid + strategy.sigma * rng.standard_normal((strategy.lambda_, strategy.dim)) @ strategy.BD.T
+    )
+
+
+def learn(strategy: Any, samples: Array, losses: Array) -> bool:
+    """False once it has converged or diverged, and rounding errors would take over."""
+    with np.errstate(all="ignore"):
+        strategy.update(list(map(_Sample, samples.tolist(), (-losses).tolist())))
+    return bool(strategy.diagD[-1] < _WORST_CONDITION * strategy.diagD[0] and 1e-12 < strategy.sigma < 1e6)
