@@ -62,7 +62,7 @@ def _config(n_inputs: int, n_outputs: int) -> Any:
     settings = configparser.ConfigParser()
     settings.read(Path(__file__).with_name("neat_python.ini"))
     settings["DefaultGenome"].update(num_inputs=str(n_inputs), num_outputs=str(n_outputs))
-    settings["NEAT"]["no_fitness_termination"] = "True"
+    settings["NEAT"]["pop_size"] = "150"
     with tempfile.TemporaryDirectory() as folder:
         with (path := Path(folder, "settings.ini")).open("w") as file:
             settings.write(file)

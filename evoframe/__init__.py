@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from evoframe.hookspecs import hookimpl as hookimpl
     from evoframe.kernels.activation_names import register_activation as register_activation
     from evoframe.network import Network as Network
+    from evoframe.networks import Networks as Networks
     from evoframe.plugin_settings import Between as Between
     from evoframe.plugin_settings import Count as Count
     from evoframe.plugin_settings import Positive as Positive
@@ -54,6 +55,7 @@ _NAMES = {
     "hookspecs": ("Trained", "hookimpl"),
     "kernels.activation_names": ("register_activation",),
     "network": ("Network",),
+    "networks": ("Networks",),
     "plugin_settings": ("Between", "Count", "Positive", "Probability", "Trait", "settings"),
     "population": ("Individual", "Population"),
     "records": ("Result",),

@@ -13,7 +13,7 @@ from evoframe.network import Network, networks_in
 
 
 class Networks(list[Network]):
-    """What `ask` returns: a list. `step` goes by its first order, and keeps a state apart from each network's own."""
+    """What `ask` returns: a list. `step` keeps to its original order, with a state apart from each network's."""
 
     def __init__(self, programs: Programs, coding: Coding) -> None:
         super().__init__(networks_in(programs, coding))

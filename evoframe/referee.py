@@ -1,4 +1,4 @@
-"""On a noisy task, a generation's best score is its luckiest. So the run's best network is chosen on fresh trials."""
+"""On a noisy task, a generation's best score is its luckiest. So the result is chosen on fresh trials."""
 
 import math
 

@@ -16,6 +16,8 @@ QUICK = {
     "lbfgs": {"max_iterations": 3},
     "cma": {"generations": 2},
     "genetic": {"generations": 1},
+    "focused-cma": {"evaluations": 16},
+    "start-from": {"networks": ef.Evolution("neat", ef.Objective(n_inputs=1, n_outputs=1), seed=0).ask()[:2]},
 }
 
 

@@ -27,6 +27,10 @@ def test_code_in_the_docs(page, capsys):
     [
         ("cheat_spirals.py", r"solved.*\n(100|99|98)\.\d% of fresh.*\n\[0 1\]"),
         ("neat_fitness_function.py", r"mean distance (0\.[01]\d+) by evolve, and \1 by"),
+        ("gymnasium_task.py", r"solved.*\nOne more episode: 500"),
+        ("compiled_simulation.py", r"target: a mean height of 0.8"),
+        ("game_loop.py", r"\d\d birds pass every wall"),
+        ("self_play.py", r"for [89] of 9 piles"),
         ("own_plugins.py", r"(?s)GrowEvery.*flip_sign.*hill_climb.*'solved'"),
     ],
 )

@@ -107,9 +107,9 @@ def test_when_noisy_the_kept_parents_are_scored_again_on_shared_noise():
         return draws[-1]
 
     result = ef.Evolution(ep.neat(size=6), ef.Objective(fitness, n_inputs=1, n_outputs=1), seed=0).evolve(3)
-    assert result.evaluations == len(draws) == 24
-    assert len(set(draws)) == 4
-    assert result.fitness == draws[-1]
+    starts = [0, *result.logbook.select("evaluations")[:-1]]
+    assert len({*zip(*(draws[start : start + 6] for start in starts), strict=True)}) == 1
+    assert len({draws[start] for start in starts}) == 4
     assert len(drift(ep.cheat(size=6), told(noisy=True), 0).ask()) == 12
     assert len(drift(ep.cheat(size=6), told(), 0).ask()) == 6
 

@@ -23,7 +23,10 @@ CHOICES = {
         [ef.Objective(xor_score, n_inputs=2, n_outputs=1, memory=True, noisy=True)],
         [told()],
     ],
-    "initialisation": [[ep.InitialTopology()], [ep.InitialTopology(hidden=(3, 2), link_probability=0.4)]],
+    "initialisation": [
+        [ep.InitialTopology(memory_nodes=2, biases=False)],
+        [ep.InitialTopology(hidden=(3, 2), link_probability=0.4)],
+    ],
     "replacement": [
         [ep.Duel()],
         [ep.KeepChampions(1)],
@@ -50,6 +53,7 @@ CHOICES = {
         [ep.LBFGS(max_iterations=2)],
         [ep.GeneticTrainer(size=2, generations=1), ep.Baldwinian()],
         [ep.CMA(generations=1)],
+        [ep.FocusedCMA(evaluations=ef.Trait(8), patience=0.1)],
     ],
     "observer": [[], [ep.RecordStatistics()]],
     "merit": [[], [ep.SizeCost()]],
@@ -59,6 +63,7 @@ CHOICES = {
 
 def test_the_choices_cover_every_built_in_plugin():
     chosen = {type(part) for choices in CHOICES.values() for choice in choices for part in choice}
+    chosen.add(ep.StartFrom)  # Its networks fit only one task, so it has tests of its own.
     assert {getattr(ep, each.attr) for each in registry.installed("plugin") if each.module == ep.__name__} <= chosen
 
 

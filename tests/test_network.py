@@ -85,7 +85,7 @@ def test_format_version_1_still_opens():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda file: file.update(version=2), "version 2.*Upgrade"),
+        (lambda file: file.update(version=3), "version 3.*Upgrade"),
         (lambda file: file.update(format="other"), "evoframe-network"),
         (lambda file: file.pop("links"), "'links' is missing"),
         (lambda file: file.update(nodes=[]), "0 nodes for 1 outputs"),
@@ -128,3 +128,8 @@ def test_the_graph_of_a_network():
         (source, target): (link["weight"], link["recurrent"]) for source, target, link in graph.edges(data=True)
     }
     assert links == {(3, 2): (2, False), (1, 2): (-1, False), (2, 2): (0.5, True), (0, 3): (1, False)}
+
+
+def test_format_version_2_still_opens():
+    action = ef.Network.load(SAMPLE.with_name("network-v2.json")).predict([0.7589455, 0, 0])
+    assert (action.dtype, action[0]) == (np.float32, pytest.approx(2 * np.tanh(-0.1148175 - 0.2642117), rel=1e-5))

@@ -84,7 +84,7 @@ class Task(ABC):
             if getattr(plugin, "recurrent", False):
                 raise NoGradients(
                     f"{name} cannot train the recurrent links of {type(plugin).__name__}. {way_out} "
-                    "Or set recurrent=False."
+                    "Or do without them, as with recurrent=False."
                 )
 
     def activity(self, genomes: Genomes) -> tuple[Array, Array]:

@@ -23,12 +23,13 @@ _MOST_STEPS = 10_000
 class Gym(Task):
     """A Gymnasium environment, as in gym:CartPole-v1.
 
-    `env` is an id, or a function that makes an environment. Fitness is the mean return of `episodes` episodes.
-    The network takes observations as they come, and `network.predict` gives actions. `memory=True` asks for recurrent
-    links. An episode is cut at `max_steps`: by default the environment's own limit, or else 10,000.
+    `env` is an id, or a function that makes an environment. Fitness is the mean return of `episodes` episodes,
+    and it is solved at the environment's `reward_threshold`, over 100 fresh ones. The network takes observations
+    as they come, and `network.predict` gives actions. `memory=True` asks for recurrent links. An episode is cut at
+    `max_steps`: by default the environment's own limit, or else 10,000.
 
-    Each episode gets a new environment, since some carry state over a reset. If yours does not, and is slow to make,
-    `reuse=True` keeps them. The task is solved at the environment's `reward_threshold`, over 100 fresh episodes.
+    Each episode gets a new environment, since some carry state over a reset. If yours does not, and is slow to
+    make, `reuse=True` keeps them.
     """
 
     kind, maximize, noisy = "rewards", True, True

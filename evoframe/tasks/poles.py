@@ -81,8 +81,8 @@ def double_pole() -> DoublePole:
 def double_pole_no_velocity() -> DoublePole:
     """Balance two poles on a cart, seeing only positions, which takes recurrent links.
 
-    Fitness rewards damping, over 1,000 steps (Gruau and others 1996). A generation's best network solves the task if
-    it lasts 100,000 steps, and 1,000 steps from 200 of 625 other starts.
+    Fitness rewards damping, over 1,000 steps (Gruau and others 1996). A generation's best network solves the task
+    if it lasts 100,000 steps, and 1,000 steps from 200 of 625 other starts.
     """
     return DoublePole(velocities=False)
 

@@ -35,8 +35,8 @@ def coding_for(env: Any, name: str, max_steps: int) -> Coding:
         and _bounded(actions).all()
     ):
         raise EvoframeError(
-            f"{name} has the action space {actions}. A network gives a Discrete action, or a flat Box of floats with "
-            "finite bounds. Give ef.Gym a function that wraps it in gymnasium.wrappers.TransformAction."
+            f"{name} has the action space {actions}. A network gives a Discrete action, or a flat Box of floats "
+            "with finite bounds. Give ef.Gym a function that wraps it in gymnasium.wrappers.TransformAction."
         )
     middle, reach = _middle_and_reach(actions)
     # Rounding must not take an action out of bounds, and a scale must be positive.
@@ -58,8 +58,8 @@ def _middle_and_reach(box: Any) -> tuple[Array, Array]:
 def _input_scaling(env: Any, name: str, max_steps: int) -> Array:
     """Bounds are often missing or far too wide, so the scale comes from what random actions lead to.
 
-    The centre stays at zero, or the middle of bounds that exclude it, where it can. Many control tasks are symmetric
-    about it, and a network without biases then suits them.
+    The centre stays at zero, or the middle of bounds that exclude it, where it can. Many control tasks are
+    symmetric about it, and a network without biases then suits them.
     """
     seen, (middle, reach) = _random_observations(env, name, max_steps), _middle_and_reach(env.observation_space)
     centre, mean, deviation = np.where(abs(middle) > reach, middle, 0), seen.mean(axis=0), seen.std(axis=0)

@@ -25,8 +25,8 @@ class FocusedCMA:
     """Spend all evaluations on one network at a time, by DEAP's CMA-ES, for as long as it makes progress.
 
     Each generation the search goes on for about `evaluations`, and the children become its latest networks. It ends
-    when two windows of its scores differ by under 1%; `patience` lengthens them. The next search is one of two kinds,
-    which share the evaluations, with more for the one that sets records:
+    when two windows of its scores differ by under 1%; `patience` lengthens them. The next search is one of two
+    kinds, which share the evaluations, with more for the one that sets records:
 
     - A warm one takes a child that has grown a little, and trains all its weights from where they are.
     - A cold one starts again from zero with the step `sigma`, on the first search's topology, and without biases.
