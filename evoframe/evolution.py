@@ -84,11 +84,10 @@ class Evolution:
         options["seed"] = saved.seed if options.get("seed") is None else options["seed"]
         options["checkpoint"] = Keeper.of(options.get("checkpoint"), resumed_from=path)
         run = cls(algorithm, task, **options)
-        if saved.same_scores:
+        if resume_loop(run._loop, saved):
             run._limits, run._stop_reason = saved.limits, saved.stop_reason
         else:
             run._limits = saved.limits and saved.limits.without_history()
-        resume_loop(run._loop, saved)
         return run
 
     def evolve(

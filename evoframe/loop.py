@@ -110,7 +110,7 @@ class Loop:
 
     def reaches(self, target: float) -> bool:
         if self.referee:
-            return self.referee.confirms(target)
+            return self.referee.confirms(target, self.generation)
         fitness = self.records.leader.fitness
         return fitness.wvalues[0] >= target * fitness.weights[0]
 
@@ -118,7 +118,11 @@ class Loop:
         records, task = self.records, self.run.task
         if self.referee:
             self.referee.challenge(records.hall_of_fame[0])
-            if task.threshold is not None and records.solution is None and self.reaches(task.threshold):
+            if (
+                task.threshold is not None
+                and records.solution is None
+                and self.referee.confirms(task.threshold, self.run.generation)
+            ):
                 records.solution = records.best
         elif type(task).passes_final_test is not Task.passes_final_test and records.solution is None:
             (best,) = candidates.individuals([len(candidates) - n_new + int(candidates.merit[-n_new:].argmax())])

@@ -15,7 +15,9 @@ _ROUNDS = (2, 4, 8, 16)
 PANEL = _ROUNDS[-1]
 _TEST_ROUNDS = (10, 30, 100)
 # A test is tried many times in a run, so it must be passed by this many standard errors.
-_MARGIN = 2
+_MARGIN = 3
+# Workers are lost by chance, but a network that fails more often than this passes no test.
+_MOST_NANS = 0.05
 
 
 class Referee:
@@ -41,12 +43,15 @@ class Referee:
                 return
         records.champion = self._crowned(challenger, scores)
 
-    def confirms(self, bar: float) -> bool:
+    def confirms(self, bar: float, generation: int) -> bool:
         """Whether the champion reaches this fitness on 100 fresh trials. If so, their mean is its report."""
         champion = self._records.champion
         if champion is None or not self._would_pass(champion.scores, bar):
             return False
-        seeds, scores = [self._run.seed_for(f"test {index}") for index in range(_TEST_ROUNDS[-1])], np.zeros(0)
+        seeds, scores = (
+            [self._run.seed_at(generation, f"test {index}") for index in range(_TEST_ROUNDS[-1])],
+            np.zeros(0),
+        )
         for count in _TEST_ROUNDS:
             scores = np.append(scores, self._uncounted(champion.individual, seeds[len(scores) : count]))
             if not self._would_pass(scores, bar):
@@ -60,6 +65,11 @@ class Referee:
             seeds = [self._run.seed_at(0, f"report {index}") for index in range(_TEST_ROUNDS[-1])]
             if not math.isnan(mean := _mean(self._uncounted(champion.individual, seeds))):
                 self._records.champion = champion._replace(report=mean)
+
+    def scores_as_before(self, champion: Champion, generation: int) -> bool:
+        """Whether its latest trial, made in this generation, still gives the same."""
+        (now,) = self._uncounted(champion.individual, [self._run.seed_at(generation, "panel")])
+        return not abs(now - champion.scores[0]) > 1e-6 * abs(now) if math.isfinite(now) else True
 
     def _counted(self, individual: Individual, seeds: list[int]) -> Array:
         self._records.evaluations += len(seeds)
@@ -83,7 +93,7 @@ class Referee:
     def _would_pass(self, scores: Array, bar: float) -> bool:
         """If a whole test went on like this."""
         valid = scores[scores == scores]
-        if 2 * len(valid) <= len(scores):
+        if len(valid) < (1 - _MOST_NANS) * len(scores):
             return False
         with np.errstate(all="ignore"):
             error = float(np.std(valid - valid[0])) / math.sqrt(_TEST_ROUNDS[-1])

@@ -50,8 +50,9 @@ def check_plugin(plugin: Any) -> None:
     and give the same result when the run is resumed from a checkpoint. Besides:
 
     - A mutation leaves a child that has no edits as it is.
-    - A trainer makes no new topology, does not raise the mean loss, counts its evaluations, and gives a child the
-      same weights however the children are shared out.
+    - A trainer keeps the topology, does not raise the mean loss, counts its evaluations, and gives a child the
+      same weights however the children are shared out. With `replaces_children = True`, it may give a child
+      any topology that the run has had.
     - A crossover gives a child no gene that neither parent has.
     - Selection, replacement and merit do not prefer the worse, whether scores are minimised or maximised.
     - Speciation puts equal genomes in one species.
@@ -115,7 +116,9 @@ def _around(plugin: Any, size: int) -> Algorithm:
 def _check_on(plugin: Any, task: Task, size: int, gains: list[float]) -> None:
     states = random.getstate(), pickle.dumps(np.random.get_state())
     held = {hook for hook in hooks_of(plugin) if STAGES.get(hook) in stages_of(plugin)}
-    first = _history(_around(plugin, size).add(_Auditor(held, gains)), task)
+    first = _history(
+        _around(plugin, size).add(_Auditor(held, gains, getattr(plugin, "replaces_children", False))), task
+    )
     _require((random.getstate(), pickle.dumps(np.random.get_state())) == states, "it uses a global random state.")
     _require(
         _history(_around(plugin, size), task) == first,
@@ -188,8 +191,8 @@ class _Probe:
 class _Auditor:
     """Wraps the hooks. `gains` gets a number from -1 to 1 for how much each selection or training has helped."""
 
-    def __init__(self, hooks: set[str], gains: list[float]) -> None:
-        self._hooks, self._gains, self._seen = hooks, gains, list[Any]()
+    def __init__(self, hooks: set[str], gains: list[float], replaces: bool) -> None:
+        self._hooks, self._gains, self._replaces, self._seen = hooks, gains, replaces, list[Any]()
 
     def _note_choice(self, hook: str, population: Population, rows: Any) -> None:
         if hook in self._hooks and np.size(rows) and np.isin(rows, range(len(population))).all():
@@ -246,7 +249,9 @@ class _Auditor:
         trained = yield
         if isinstance(getattr(trained, "offspring", None), Genomes) and not find_fault(trained.offspring.genes):
             self._seen += _topologies(before)
-            _require(all(each in self._seen for each in _topologies(trained.offspring)), "it changed the topology.")
+            after = _topologies(trained.offspring)
+            kept = all(each in self._seen for each in after) if self._replaces else after == _topologies(before)
+            _require(kept, "it changed the topology.")
             _require(trained.evaluations > 0, "it counted no evaluations.")
             old, new = (context.task.losses(decode(each.genes)[0], 0) for each in (before, trained.offspring))
             self._gains.append(float(np.mean(new < old) - np.mean(new > old)))

@@ -45,10 +45,10 @@ def test_two_plugins_in_one_stage_are_both_named():
 @pytest.mark.parametrize("name", ["cheat", "cheat-thesis"])
 def test_cheat_takes_the_trainer_that_suits_the_task(name):
     def trainers(algorithm, task):
-        return {ep.SGD, ep.GeneticTrainer} & set(kinds(ef.Evolution(algorithm, task).algorithm))
+        return {ep.SGD, ep.GeneticTrainer, ep.FocusedCMA} & set(kinds(ef.Evolution(algorithm, task).algorithm))
 
     assert trainers(name, "xor") == {ep.SGD}
-    assert trainers(name, xor_objective()) == {ep.GeneticTrainer}
+    assert trainers(name, xor_objective()) == {ep.FocusedCMA if name == "cheat" else ep.GeneticTrainer}
     assert trainers(name, told()) == set()
     assert trainers(registry.make("algorithm", name).swap(ep.GeneticTrainer()), "xor") == {ep.GeneticTrainer}
     assert trainers(registry.make("algorithm", name).without(ep.SGD), "xor") == set()

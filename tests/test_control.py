@@ -156,3 +156,15 @@ def test_a_population_that_scores_all_the_same_searches_on(name):
     )
     result = ef.Evolution(name, task, seed=0).evolve(1000, target=1)
     assert (result.logbook[0]["best"], result.stop_reason) == (0, "target")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cheat_keeps_to_the_few_weights_that_give_a_valid_score(seed):
+    rows = np.random.default_rng(0).normal(size=(30, 4))
+
+    def fitness(network):
+        error = np.mean((network(rows)[:, 0] - 0.3 * np.tanh(rows[:, 0])) ** 2)
+        return error if error < 0.5 else np.nan
+
+    task = ef.Objective(fitness, n_inputs=4, n_outputs=1, maximize=False, output="identity")
+    assert ef.Evolution("cheat", task, seed=seed).evolve(25).fitness < 0.02

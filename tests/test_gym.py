@@ -160,3 +160,14 @@ def test_the_command_line_takes_an_id(tmp_path, capsys):
     assert ef.Network.load(tmp_path / "model.json").labels.tolist() == [0, 1, 2]
     assert main(["run", "gym"]) == 2
     assert "missing a required argument: 'env'" in capsys.readouterr().err
+
+
+def test_the_threshold_holds_only_for_the_environments_own_rewards_and_length():
+    def wrapped(wrapper, *arguments):
+        return ef.Gym(lambda: wrapper(gymnasium.make("MountainCar-v0"), *arguments))
+
+    assert wrapped(gymnasium.wrappers.FlattenObservation).threshold == -110
+    assert wrapped(gymnasium.wrappers.TransformReward, lambda reward: reward / 100).threshold is None
+    assert wrapped(gymnasium.wrappers.TimeLimit, 100).threshold is None
+    assert ef.Gym("MountainCar-v0", max_steps=100).threshold is None
+    assert ef.Gym("MountainCar-v0", max_steps=100, threshold=-90).threshold == -90

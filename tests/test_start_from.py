@@ -63,3 +63,15 @@ def test_networks_that_do_not_fit_are_refused():
             first_networks(networks, task)
     with pytest.raises(ef.EvoframeError, match=r"SGD cannot train the recurrent links of StartFrom. Swap in"):
         ef.Evolution(ep.cheat().swap(ep.StartFrom(recurrent)), data_task((2, "mse")))
+
+
+def test_on_rewards_cheat_refines_a_saved_network_at_once():
+    targets = np.sin(ROWS[:, :1] * ROWS[:, 1:2])
+    task = ef.Objective(
+        lambda network: -np.mean((network(ROWS) - targets) ** 2), n_inputs=3, n_outputs=1, output="identity"
+    )
+    saved = ef.Evolution(ep.cheat(hidden=(6,)).swap(ep.CMA(generations=10)), task, seed=0).evolve(3)
+    assert (
+        ef.Evolution(ep.cheat().swap(ep.StartFrom(saved.network)), task, seed=0).evolve(4).fitness
+        > 0.9 * saved.fitness
+    )

@@ -1,9 +1,10 @@
 """A Gymnasium environment as a task."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,10 +24,12 @@ _MOST_STEPS = 10_000
 class Gym(Task):
     """A Gymnasium environment, as in gym:CartPole-v1.
 
-    `env` is an id, or a function that makes an environment. Fitness is the mean return of `episodes` episodes,
-    and it is solved at the environment's `reward_threshold`, over 100 fresh ones. The network takes observations
-    as they come, and `network.predict` gives actions. `memory=True` asks for recurrent links. An episode is cut at
-    `max_steps`: by default the environment's own limit, or else 10,000.
+    `env` is an id, or a function that makes an environment. Fitness is the mean return of `episodes` episodes.
+    The network takes observations as they come, and `network.predict` gives actions. `memory=True` asks for
+    recurrent links. An episode is cut at `max_steps`: by default the environment's own limit, or else 10,000.
+
+    It is solved at `threshold`, over 100 fresh episodes. "auto" is the environment's `reward_threshold`, unless its
+    episodes have another length than usual, or a wrapper could change its rewards.
 
     Each episode gets a new environment, since some carry state over a reset. If yours does not, and is slow to
     make, `reuse=True` keeps them.
@@ -42,6 +45,7 @@ class Gym(Task):
         memory: bool = False,
         *,
         max_steps: int | None = None,
+        threshold: float | Literal["auto"] | None = "auto",
         reuse: bool = False,
     ) -> None:
         self.episodes, self.memory = checked("episodes", episodes, Count), checked("memory", memory, bool)
@@ -49,9 +53,10 @@ class Gym(Task):
         self._make, self._reuse, self._idle = _maker(env), checked("reuse", reuse, bool), list[Any]()
         with self._environment() as made:
             spec = getattr(made, "spec", None)
-            self.threshold = spec and spec.reward_threshold
             limit = checked("max_steps", max_steps, Count | None)
             self._max_steps: int = limit or (spec and spec.max_episode_steps) or _MOST_STEPS
+            threshold = checked("threshold", threshold, float | Literal["auto"] | None)
+            self.threshold = _own_threshold(made, self._max_steps) if isinstance(threshold, str) else threshold
             self.coding: Coding = coding_for(made, self.name, self._max_steps)
         self.output_activation = "identity" if self.coding.softmax else "tanh"
 
@@ -61,6 +66,11 @@ class Gym(Task):
     def __del__(self) -> None:
         for env in vars(self).get("_idle", ()):
             env.close()
+
+    @property
+    def fingerprint(self) -> int:
+        rules = repr((self.episodes, self._max_steps, self.threshold))
+        return zlib.crc32(self.coding.scaling.tobytes() + rules.encode())
 
     def score(self, programs: Programs, seed: int) -> Scores:
         return self._mean_returns(programs, seed, self.episodes)
@@ -105,6 +115,32 @@ class Gym(Task):
             self._idle.append(env)
         else:
             env.close()
+
+
+def _own_threshold(env: Any, max_steps: int) -> float | None:
+    """It was set for the environment's own rewards and length. A shorter episode can beat it by doing nothing."""
+    import gymnasium
+    from gymnasium import wrappers
+
+    harmless: list[Any] = [gymnasium.Wrapper, gymnasium.ObservationWrapper, gymnasium.ActionWrapper]
+    harmless += (
+        wrappers.TimeLimit,
+        wrappers.OrderEnforcing,
+        wrappers.PassiveEnvChecker,
+        wrappers.RecordEpisodeStatistics,
+    )
+    if (spec := env.spec) is None:
+        return None
+    while isinstance(env, gymnasium.Wrapper):
+        if type(env).step not in [each.step for each in harmless]:
+            return None
+        env = env.env
+    usual = gymnasium.registry.get(spec.id, spec).max_episode_steps
+    return (
+        spec.reward_threshold
+        if min(max_steps, spec.max_episode_steps or max_steps) == (usual or max_steps)
+        else None
+    )
 
 
 def _maker(env: Any) -> Callable[[], Any]:

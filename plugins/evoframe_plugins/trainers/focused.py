@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from deap import cma
@@ -16,7 +16,7 @@ from evoframe_plugins.trainers.cma import draw_samples, learn
 _RECORD_DISCOUNT, _RECORD_GAIN = 0.3, 0.02
 # A warm search's step is about this part of the weights' size, and its network up to this many genes larger.
 _WARM_STEP, _WARM_GROWTH = 0.3, 30
-_LEAST_GAIN = 0.01
+_FINE_STEP, _LEAST_GAIN = 0.03, 0.01
 _KEPT = ("sigma", "centroid", "C", "pc", "ps", "update_count")
 
 
@@ -32,9 +32,10 @@ class FocusedCMA:
     - A cold one starts again from zero with the step `sigma`, on the first search's topology, and without biases.
       Many control tasks are symmetric, and are then solved many times sooner.
 
-    The first search is of the best genome, and leaves biases of zero as they are. A round tries at least as many
-    vectors as there are children, side by side on the run's workers. Of more than `max_weights`, only that many are
-    trained in one search, drawn at random.
+    The first search is of the best genome, and leaves biases of zero as they are. If the run began with copies of
+    saved networks, it refines that genome in small steps instead. A round tries at least as many vectors as there
+    are children, side by side on the run's workers. Of more than `max_weights`, only that many are trained in one
+    search, drawn at random.
     """
 
     evaluations: ef.Count = 96
@@ -42,6 +43,17 @@ class FocusedCMA:
     patience: ef.Positive = 1.0
     max_weights: ef.Count = 128
     bound: ef.Positive = 30.0
+    replaces_children: ClassVar[bool] = True
+
+    @ef.hookimpl(wrapper=True)
+    def initialize(self, context: ef.Context) -> Generator[None, Any, Any]:
+        genomes = yield
+        if isinstance(genomes, ef.Genomes):
+            weights = np.split(genomes.genes.links["weight"], genomes.genes.link_start[1:-1])
+            context.state["copies"] = len({each.tobytes() for each in weights if each.any()}) in range(
+                1, len(weights)
+            )
+        return genomes
 
     @ef.hookimpl(wrapper=True)
     def select_parents(self, population: ef.Population, context: ef.Context) -> Generator[None, Any, Any]:
@@ -58,11 +70,18 @@ class FocusedCMA:
         while spent < self.evaluations and "search" in state:
             samples = draw_samples(strategy, rng)
             losses = _losses(self._variants(search, samples), context.part(spent))
+            spent += len(samples)
+            if losses.min() == math.inf:  # None is valid, so it has strayed too far.
+                strategy.sigma /= 3
+                continue
             if context.task.noisy or losses.min() <= lowest:  # Rounds meet different noise.
                 best, lowest = samples[losses.argmin()], losses.min()
-            spent += len(samples)
             if not self._learn(search, strategy, samples, losses, context.task.noisy):
                 _end(state)
+        if lowest == math.inf:
+            search.update(level=math.inf, spent=search["spent"] + spent)
+            _end(state)
+            return ef.Trained(offspring, spent)
         search.update({name: getattr(strategy, name) for name in _KEPT})
         near = (strategy.centroid + draw_samples(strategy, rng)) / 2
         children = np.vstack([best, strategy.centroid, near])[: len(offspring)]
@@ -71,6 +90,7 @@ class FocusedCMA:
     def _begin(self, children: ef.Genomes, state: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
         charged, is_first = state.setdefault("charged", {"cold": 0.0, "warm": 0.0}), "first" not in state
         kind, genome = min(charged, key=charged.get), state.setdefault("first", state["leader"])
+        refines = is_first and state.get("copies", True)  # Without a first population, the run was resumed.
         if kind == "warm":
             size = state["leader"].sizes[0]
             excess = np.log(children.sizes / (size + rng.random() * max(size / 2, _WARM_GROWTH)))
@@ -79,6 +99,8 @@ class FocusedCMA:
         weights, is_link, sigma = programs.weights.astype(np.float64), origins >= 0, self.sigma
         if kind == "warm":
             sigma = _WARM_STEP * max(math.sqrt(np.mean(weights**2)), self.sigma) * 2 ** rng.uniform(-3, 1)
+        elif refines:
+            kind, sigma = "warm", _FINE_STEP * (math.sqrt(np.mean(weights**2)) or self.sigma)
         elif not is_first:
             weights[:] = 0
         free = np.flatnonzero(is_link | (weights != 0) | (kind == "warm") | (not is_link.any()))
