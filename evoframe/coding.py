@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evoframe.arrays import as_numbers, column_names
+from evoframe.arrays import Matrix, as_numbers, blocks, column_names
 from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
 from evoframe.plugin_settings import brief
@@ -47,12 +47,20 @@ def no_scaling(n_columns: int) -> Array:
     return np.tile([0.0, 1.0], (n_columns, 1))
 
 
-def standard_scaling(columns: Array) -> Array:
-    """Each column's mean and standard deviation. A constant column is only moved to zero."""
-    low, high = columns.min(axis=0), columns.max(axis=0)
+def standard_scaling(columns: Matrix, weights: Array | None = None) -> Array:
+    """Each column's mean and standard deviation, by positive weights. A constant column is only moved to zero."""
+    ends = np.array([(block.min(axis=0), block.max(axis=0)) for _, block in blocks(columns)])
+    low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
     varies = low < high
     peak = np.where(varies, np.maximum(-low, high), 1.0)  # Squares of the values themselves could overflow.
-    reduced = columns / peak * varies
-    offset = np.where(varies, reduced.mean(axis=0) * peak, low)
-    deviation = np.maximum(reduced.std(axis=0) * peak, np.finfo(np.float64).smallest_subnormal)
-    return np.column_stack([offset, np.where(varies, deviation, 1.0)])
+
+    def moment(centre: Array | float, power: int) -> Array:
+        sums = np.zeros(len(peak))
+        for rows, block in blocks(columns):
+            terms = (block / peak * varies - centre) ** power
+            sums += (terms if weights is None else terms * weights[rows, np.newaxis]).sum(axis=0)
+        return sums / (len(columns) if weights is None else weights.sum())
+
+    mean = moment(0.0, 1)
+    deviation = np.maximum(np.sqrt(moment(mean, 2)) * peak, np.finfo(np.float64).smallest_subnormal)
+    return np.column_stack([np.where(varies, mean * peak, low), np.where(varies, deviation, 1.0)])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoframe import network_file
+from evoframe.arrays import block_slices
 from evoframe.coding import Coding
 from evoframe.errors import EvoframeError
 from evoframe.files import FilePath
@@ -66,6 +67,14 @@ class Network:
 
         Each row is answered by itself, as `step` would after `reset`.
         """
+        shape: tuple[int, ...] = getattr(rows, "shape", ())
+        if len(shape) == 2 and len(parts := list(block_slices(shape))) > 1:
+            # Only one block at a time is converted to float64.
+            by_position: Any = getattr(rows, "iloc", rows)
+            out = np.empty((shape[0], self.n_outputs))
+            for part in parts:
+                out[part] = self(by_position[part])
+            return out
         rows = self._coding.inputs(rows)
         if rows.ndim == 1:
             return self._advance(rows, self._new_state())

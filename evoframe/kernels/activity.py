@@ -6,7 +6,7 @@ from evoframe.kernels.compiler import Array, kernel
 from evoframe.kernels.forward import forward
 from evoframe.kernels.genes import Genes
 from evoframe.kernels.lanes import WIDTH, load, total
-from evoframe.kernels.losses import Batch, Table, load_rows, new_batch, output_slots, used
+from evoframe.kernels.losses import Batch, Table, load_rows, new_batch, output_slots, weighted
 from evoframe.kernels.memory import part
 from evoframe.kernels.programs import Programs, decode, program_at
 
@@ -15,7 +15,8 @@ def measure_activity(genes: Genes, table: Table) -> tuple[Array, Array]:
     """The mean and the deviation of each node gene's value. Both are 0 if it cannot affect an output."""
     programs, moments = decode(genes)[0], np.zeros((len(genes.nodes), 2))
     _add_moments(programs, table, new_batch(table, programs.n_slots), genes.node_start, moments)
-    mean, square = np.nan_to_num(moments.T / len(table.rows), posinf=0, neginf=0)
+    weight = table.row_weights[table.rows].sum() if len(table.row_weights) else len(table.rows)
+    mean, square = np.nan_to_num(moments.T / (weight or 1), posinf=0, neginf=0)
     return mean.copy(), np.sqrt(np.maximum(square - mean**2, 0))
 
 
@@ -30,6 +31,6 @@ def _add_moments(programs: Programs, table: Table, batch: Batch, node_start: Arr
             forward(program, batch.values, batch.errors, first_hidden)
             for index in range(1 - first_output, len(program.units)):  # The inputs, then the units.
                 slot = -index if index < 0 else program.units[index].slot
-                values = used(count, load(batch.values, slot))
-                moments[node_start[row] + slot - 1, 0] += total(values)
-                moments[node_start[row] + slot - 1, 1] += total(values * values)
+                values = load(batch.values, slot)
+                moments[node_start[row] + slot - 1, 0] += total(weighted(table, batch, count, values))
+                moments[node_start[row] + slot - 1, 1] += total(weighted(table, batch, count, values * values))

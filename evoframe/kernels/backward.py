@@ -8,7 +8,7 @@ from evoframe.kernels.activations import needs_sum, pull_back
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.forward import sum_of, weighted_sum
 from evoframe.kernels.lanes import WIDTH, Lanes, add_totals, lane_buffer, load, store, total, zeros_like
-from evoframe.kernels.losses import Batch, Table, batch_loss, output_slots, used
+from evoframe.kernels.losses import Batch, Table, batch_loss, load_rows, output_slots, weighted
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
 
@@ -25,9 +25,10 @@ class Tape(NamedTuple):
     out_weights: Array
     gradient: Array  # a lane buffer, read as one flat vector
     squares: Array  # empty, or for each term the sum of the squares of the last batch's rows' parts in the gradient
+    jitter: Array  # a lane buffer that is added to the inputs, with a row for each or with none
 
 
-def new_tape(n_terms: int, n_slots: int, squares: bool = False) -> Tape:
+def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int = 0) -> Tape:
     """Room for any program of up to this many terms and slots."""
     gradient = lane_buffer(-(-n_terms // WIDTH))
     sources, targets, out_terms, out_targets = np.zeros((4, gradient.size), np.int32)
@@ -41,6 +42,7 @@ def new_tape(n_terms: int, n_slots: int, squares: bool = False) -> Tape:
         out_weights,
         gradient,
         np.zeros(n_terms * squares, np.float32),
+        lane_buffer(n_jittered),
     )
 
 
@@ -137,8 +139,11 @@ def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape
     loss = 0.0
     for first in range(0, len(rows), WIDTH):
         count = min(WIDTH, len(rows) - first)
-        loss += batch_loss(program, table, part(rows, first, first + count), batch)
-        _seed_errors(table, batch, used(count, zeros_like(batch.values) + 1.0 / len(rows)))
+        load_rows(table, part(rows, first, first + count), batch)
+        for column in range(len(tape.jitter)):
+            store(batch.values, 1 + column, load(batch.values, 1 + column) + load(tape.jitter, column))
+        loss += batch_loss(program, table, count, batch)
+        _seed_errors(table, batch, weighted(table, batch, count, zeros_like(batch.values) + 1.0 / len(rows)))
         _backward(program, table, batch, tape)
         _add_slopes(len(program.sources), batch, tape)
         for term in range(min(len(tape.squares), len(program.sources))):

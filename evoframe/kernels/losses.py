@@ -35,6 +35,7 @@ class Table(NamedTuple):
     importance: Array  # float32: what each output's squared error is multiplied by
     cross_entropy: bool  # or else squared error
     softmax: bool
+    row_weights: Array  # float32, (all rows,), with a mean of 1 over `rows`; empty if all count alike
 
 
 class Batch(NamedTuple):
@@ -42,11 +43,11 @@ class Batch(NamedTuple):
 
     values: Array  # by slot
     errors: Array  # by slot: the outputs' sums after a forward pass, derivatives after a backward one
-    targets: Array
+    targets: Array  # and after them the rows' weights
 
 
 def new_batch(table: Table, n_slots: int) -> Batch:
-    buffer = lane_buffer(3 * n_slots + table.targets.shape[1])
+    buffer = lane_buffer(3 * n_slots + table.targets.shape[1] + 1)
     buffer[0] = 1
     return Batch(buffer[: 2 * n_slots], buffer[2 * n_slots : 3 * n_slots], buffer[3 * n_slots :])
 
@@ -81,12 +82,23 @@ def load_rows(table: Table, rows: Array, batch: Batch) -> None:
     """Put up to `WIDTH` rows in the first lanes."""
     _transpose(table.inputs, rows, batch.values, 1)
     _transpose(table.targets, rows, batch.targets, 0)
+    if len(table.row_weights):
+        for lane in range(len(rows)):
+            put(batch.targets, table.targets.shape[1] * WIDTH + lane, item(table.row_weights, item(rows, lane)))
 
 
 @inline
 def used(count: int, lanes: Lanes) -> Lanes:
     """Zero in all but the first `count` lanes."""
     return if_less(lane_numbers(), count, lanes, 0.0)
+
+
+@inline
+def weighted(table: Table, batch: Batch, count: int, lanes: Lanes) -> Lanes:
+    """Each of the first `count` lanes times its row's weight, and zero in the others."""
+    if len(table.row_weights):
+        lanes = lanes * load(batch.targets, table.targets.shape[1])
+    return used(count, lanes)
 
 
 @inline
@@ -118,18 +130,19 @@ def judge(table: Table, batch: Batch) -> Lanes:
 
 
 @inline
-def batch_loss(program: Program, table: Table, rows: Array, batch: Batch) -> float:
-    """The sum of the losses of up to `WIDTH` rows."""
-    load_rows(table, rows, batch)
+def batch_loss(program: Program, table: Table, count: int, batch: Batch) -> float:
+    """The weighted sum of the losses of the `count` rows that are loaded."""
     forward(program, batch.values, batch.errors, output_slots(table)[1])
-    return total(used(len(rows), judge(table, batch)))
+    return total(weighted(table, batch, count, judge(table, batch)))
 
 
 @inline
 def mean_loss(program: Program, table: Table, batch: Batch) -> float:
     loss, n_rows = 0.0, len(table.rows)
     for first in range(0, n_rows, WIDTH):
-        loss += batch_loss(program, table, part(table.rows, first, min(first + WIDTH, n_rows)), batch)
+        count = min(WIDTH, n_rows - first)
+        load_rows(table, part(table.rows, first, first + count), batch)
+        loss += batch_loss(program, table, count, batch)
     return loss / n_rows
 
 
@@ -145,8 +158,7 @@ def _add_losses(programs: Programs, table: Table, rows: Array, batch: Batch, los
         count = min(WIDTH, n_rows - first)
         load_rows(table, part(rows, first, first + count), batch)
         for index in range(len(losses)):
-            forward(program_at(programs, index), batch.values, batch.errors, first_hidden)
-            losses[index] += total(used(count, judge(table, batch)))
+            losses[index] += batch_loss(program_at(programs, index), table, count, batch)
             miss = zeros_like(batch.values)
             for slot in range(first_output, first_hidden):
                 miss = maximum(miss, magnitude(load(batch.errors, slot)))

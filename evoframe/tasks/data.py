@@ -1,13 +1,23 @@
 """Tasks made of rows and targets."""
 
+import copy
 import zlib
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evoframe.arrays import as_numbers, column_names, require_finite
+from evoframe.arrays import (
+    Matrix,
+    PickedRows,
+    as_numbers,
+    as_stored,
+    as_weights,
+    blocks,
+    column_names,
+    require_finite,
+)
 from evoframe.coding import Coding, no_scaling, standard_scaling
 from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
@@ -24,6 +34,7 @@ _ENOUGH_TO_CLASSIFY, _ENOUGH_TO_REGRESS = 100, 25
 _ROWS_FOR_ACTIVITY = 1024
 _MOST_FRACTIONAL_LABELS = 20
 _WIDEST_SPREAD = 1e150
+_ALIKE = np.zeros(0, np.float32)
 
 
 class DataTask(Task):
@@ -37,7 +48,8 @@ class DataTask(Task):
     @cached_property
     def fingerprint(self) -> int:
         checksum, table = zlib.crc32(self.fitness_name.encode()), self.selection
-        for array in (table.inputs, table.targets, table.rows, table.importance, self.coding.scaling):
+        arrays = table.inputs, table.targets, table.rows, table.row_weights, table.importance, self.coding.scaling
+        for array in arrays:
             checksum = zlib.crc32(array.data, checksum)
         return checksum
 
@@ -56,10 +68,17 @@ class DataTask(Task):
         passes = 3 * len(self.training.rows) if training else len(self.selection.rows)  # A gradient takes three.
         return max(WIDTH, passes) * (len(genomes.genes.nodes) + len(genomes.genes.links))
 
-    def _set_tables(self, table: Table, held_out: Array, loss_name: str) -> None:
+    def training_on_all_rows(self) -> Self:
+        """This task for a last round of training, whose trainers see the held-out rows too. Nothing is copied."""
+        task, rows = copy.copy(self), np.arange(len(self.training.inputs), dtype=np.int32)
+        task.training = _counting(self.training, rows, self._weights)
+        return task
+
+    def _set_tables(self, table: Table, held_out: Array, weights: Array | None, loss_name: str) -> None:
         """`table` counts the training rows."""
-        self.training, self.holds_out = table, len(held_out) > 0
-        self.selection = table._replace(rows=held_out) if len(held_out) else table
+        self.training, self._weights = _counting(table, table.rows, weights), weights
+        self.holds_out = len(held_out) > 0
+        self.selection = _counting(table, held_out, weights) if len(held_out) else self.training
         self.fitness_name = (
             f"{loss_name} on the {'rows held out for selection' if len(held_out) else 'training rows'}"
         )
@@ -71,63 +90,75 @@ class Classification(DataTask):
     Two classes get one output, the probability of the second in sorted order; more get one each.
     `loss="mse"` scores the probabilities by their squared error. `validation` is the share of the rows that is
     held out for selection: "auto" takes a fifth, and at most 10,000, if there are at least 100.
+    With `sample_weight`, every mean over rows is weighted, and rows of weight zero are left out.
     """
 
     name = "Classification"
 
     def __init__(
         self,
-        X: ArrayLike,
+        X: ArrayLike | PickedRows,
         y: Any,
         loss: Literal["cross-entropy", "mse"] = "cross-entropy",
         validation: float | Literal["auto"] = "auto",
         scale: bool = True,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         entropy = checked("loss", loss, Literal["cross-entropy", "mse"]) == "cross-entropy"
         labels, classes = encode_labels(y)
-        X, names = _input_rows(X, len(classes)), column_names(X)
+        names = column_names(X)
+        X, classes, weights = _rows_that_count(X, classes, sample_weight)
+        if not (present := np.bincount(classes, minlength=len(labels)) > 0).all():
+            labels, classes = labels[present], (present.cumsum() - 1)[classes]
         if len(labels) < 2:
-            raise EvoframeError(f"y has only the class {labels[0]}. Classification needs two or more.")
+            raise EvoframeError(f"y has only the class {labels[0]}. Classification needs more than one class.")
         if labels.dtype.kind == "f" and len(labels) > _MOST_FRACTIONAL_LABELS and (labels % 1).any():
             raise EvoframeError(f"y has {len(labels)} different fractional values. For those, use ef.Regression.")
         softmax = len(labels) > 2
         n_outputs = len(labels) if softmax else 1
         training, held_out = _hold_out(classes, validation, _ENOUGH_TO_CLASSIFY)
-        inputs, scaling = _scaled("X", X, scale)
+        inputs, scaling = _scaled("X", X, scale, weights)
         self.output_activation = "identity" if softmax else "sigmoid"
         self.coding = Coding(
             X.shape[1], np.vstack([scaling, no_scaling(n_outputs)]), softmax, labels, input_names=names
         )
         targets, importance = classes.astype(np.float32).reshape(-1, 1), _equal_importance(n_outputs)
-        table = Table(inputs, targets, training, importance, entropy, softmax)
-        self._set_tables(table, held_out, "cross-entropy" if entropy else "mean squared error")
+        table = Table(inputs, targets, training, importance, entropy, softmax, _ALIKE)
+        self._set_tables(table, held_out, weights, "cross-entropy" if entropy else "mean squared error")
 
 
 class Regression(DataTask):
     """Learn one or more numbers from rows of numbers. Fitness is mean squared error in the units of `y`.
 
-    Unless `scale=False`, trainers see the targets standardised, so that each counts alike. `validation` is as in
-    `Classification`, but "auto" holds rows out from 25 on.
+    Unless `scale=False`, trainers see the targets standardised, so that each counts alike. `validation` and
+    `sample_weight` are as in `Classification`, but "auto" holds rows out from 25 on.
     """
 
     name = "Regression"
     output_activation = "identity"
 
     def __init__(
-        self, X: ArrayLike, y: ArrayLike, validation: float | Literal["auto"] = "auto", scale: bool = True
+        self,
+        X: ArrayLike | PickedRows,
+        y: ArrayLike,
+        validation: float | Literal["auto"] = "auto",
+        scale: bool = True,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         y = as_numbers("y", y)
         if y.ndim not in (1, 2) or y.shape[1:] == (0,):
             raise EvoframeError(f"y must have the shape (rows,) or (rows, targets), not {y.shape}.")
-        X, names = _input_rows(X, len(y)), column_names(X)
+        require_finite("y", y[:, np.newaxis] if y.ndim == 1 else y)
+        names = column_names(X)
+        X, y, weights = _rows_that_count(X, y, sample_weight)
         training, held_out = _hold_out(np.zeros(len(y), np.intp), validation, _ENOUGH_TO_REGRESS)
-        inputs, input_scaling = _scaled("X", X, scale)
-        targets, target_scaling = _scaled("y", y.reshape(len(y), -1), scale)
+        inputs, input_scaling = _scaled("X", X, scale, weights)
+        targets, target_scaling = _scaled("y", y.reshape(len(y), -1), scale, weights)
         self.coding = Coding(
             X.shape[1], np.vstack([input_scaling, target_scaling]), flat_target=y.ndim == 1, input_names=names
         )
-        table = Table(inputs, targets, training, _equal_importance(self.n_outputs), False, False)
-        self._set_tables(table, held_out, "mean squared error")
+        table = Table(inputs, targets, training, _equal_importance(self.n_outputs), False, False, _ALIKE)
+        self._set_tables(table, held_out, weights, "mean squared error")
         # Kernels work in float32, so the largest variance is factored out.
         deviations = target_scaling[:, 1]
         if not 1 / _WIDEST_SPREAD <= deviations.max() <= _WIDEST_SPREAD:
@@ -144,22 +175,48 @@ def _equal_importance(n_outputs: int) -> Array:
     return np.full(n_outputs, 1 / n_outputs, np.float32)
 
 
-def _input_rows(X: ArrayLike, n_targets: int) -> Array:
-    X = as_numbers("X", X)
-    if X.size == 0:
+def _input_rows(X: ArrayLike | PickedRows, n_targets: int) -> Matrix:
+    X = as_stored("X", X)
+    if 0 in X.shape:
         raise EvoframeError(f"X has no rows or no columns: its shape is {X.shape}.")
     if X.ndim != 2:
         raise EvoframeError(f"X must have the shape (rows, inputs), not {X.shape}. For one input, reshape(-1, 1).")
     if len(X) != n_targets:
         raise EvoframeError(f"X has {len(X)} rows, but y has {n_targets}.")
+    require_finite("X", X)
     return X
 
 
-def _scaled(name: str, matrix: Array, scale: bool) -> tuple[Array, Array]:
-    require_finite(name, matrix)
-    scaling = standard_scaling(matrix) if checked("scale", scale, bool) else no_scaling(matrix.shape[1])
+def _rows_that_count(
+    X: ArrayLike | PickedRows, y: Array, sample_weight: ArrayLike | None
+) -> tuple[Matrix, Array, Array | None]:
+    """The rows and targets of a weight above zero, and those weights unless they are all equal."""
+    X = _input_rows(X, len(y))
+    if sample_weight is None:
+        return X, y, None
+    weights = as_weights(sample_weight, len(y))
+    weights = weights / weights.max()  # So that no sum overflows.
+    if not weights.all():
+        rows = np.flatnonzero(weights)
+        X, y, weights = PickedRows(X, rows), y[rows], weights[rows]
+    return X, y, None if weights.min() == 1 else weights
+
+
+def _counting(table: Table, rows: Array, weights: Array | None) -> Table:
+    """The table in which only these rows count."""
+    if weights is None:
+        return table._replace(rows=rows)
+    row_weights = np.zeros(len(weights), np.float32)
+    row_weights[rows] = weights[rows] / weights[rows].mean()
+    return table._replace(rows=rows, row_weights=row_weights)
+
+
+def _scaled(name: str, matrix: Matrix, scale: bool, weights: Array | None) -> tuple[Array, Array]:
+    scaling = standard_scaling(matrix, weights) if checked("scale", scale, bool) else no_scaling(matrix.shape[1])
+    scaled = np.empty(matrix.shape, np.float32)
     with np.errstate(over="ignore"):
-        scaled = ((matrix - scaling[:, 0]) / scaling[:, 1]).astype(np.float32)
+        for rows, block in blocks(matrix):
+            scaled[rows] = (block - scaling[:, 0]) / scaling[:, 1]
     require_finite(name, scaled, "a value too large for float32")
     return scaled, scaling
 

@@ -17,6 +17,7 @@ from evoframe_plugins.selectors import ParetoSurvivors, SelectParents, SelectSur
 from evoframe_plugins.sets import cheat, cheat_thesis, controlled_neat, neat, neat_2002
 from evoframe_plugins.speciation import ThresholdSpeciation
 from evoframe_plugins.statistics import RecordStatistics
+from evoframe_plugins.tabular import SampleSizeCost, WideStart, tabular
 from evoframe_plugins.trainers.baldwinian import Baldwinian
 from evoframe_plugins.trainers.cma import CMA
 from evoframe_plugins.trainers.genetic import GeneticTrainer
@@ -54,6 +55,7 @@ __all__ = [
     "RecordStatistics",
     "RemoveLink",
     "RemoveNode",
+    "SampleSizeCost",
     "SelectParents",
     "SelectSurvivors",
     "SharedFitness",
@@ -62,9 +64,11 @@ __all__ = [
     "TopFraction",
     "TwoWindows",
     "ValidationPatience",
+    "WideStart",
     "cheat",
     "cheat_thesis",
     "controlled_neat",
     "neat",
     "neat_2002",
+    "tabular",
 ]

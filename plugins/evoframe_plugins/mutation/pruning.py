@@ -28,6 +28,7 @@ from evoframe.kernels import (
     sweep_links,
     uniform,
 )
+from evoframe_plugins.choices import NonNegative
 from evoframe_plugins.mutation.nodes import has_link_apart_from
 
 
@@ -36,23 +37,32 @@ class _Activity(NamedTuple):
     deviation: Array
 
 
+class _Pruning(NamedTuple):
+    fraction: float
+    candidates: int
+    negligible: float
+
+
 @ef.settings
 class PruneLinks:
     """Remove the links that matter least: at least one, at most `fraction` of them, and never all.
 
     Each is the weakest of `candidates` drawn at random, so that children of one parent try different ones.
+    Before those, all go that matter less than `negligible`, as most do after training with an L1 penalty.
     Nodes that then feed nothing go too.
     """
 
     rate: ef.Probability = 0.3
     fraction: ef.Probability = 0.2
     candidates: ef.Count = 16
+    negligible: NonNegative = 0.0
     shrinks: ClassVar[bool] = True
 
     @ef.hookimpl
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
         activity, out = _Activity(*context.task.activity(offspring)), offspring.room_to_grow()
-        _prune_links(offspring.genes, edits, activity, self.fraction, self.candidates, context.seed, out)
+        pruning = _Pruning(self.fraction, self.candidates, self.negligible)
+        _prune_links(offspring.genes, edits, activity, pruning, context.seed, out)
         tidied = offspring.room_to_grow()
         _remove_idle_nodes(out, edits, np.empty(len(out.nodes), np.bool_), tidied)
         return ef.Genomes(tidied)
@@ -120,6 +130,22 @@ def _remove_idle_nodes(genes: Genes, edits: Array, feeds: Array, out: Genes) -> 
 
 
 @inline
+def _cut(nodes: Array, links: Array, position: int, activity: _Activity) -> None:
+    _absorb(nodes, links, position, activity)
+    links[position].enabled = False
+    mark_link(links, position)
+
+
+@inline
+def _prune_negligible(nodes: Array, links: Array, activity: _Activity, negligible: float) -> None:
+    n_enabled = count_enabled(links)
+    for position in range(len(links)):
+        if n_enabled > 1 and links[position].enabled and _strength(links, position, activity) < negligible:
+            _cut(nodes, links, position, activity)
+            n_enabled -= 1
+
+
+@inline
 def _prune_link(nodes: Array, links: Array, activity: _Activity, candidates: int, stream: Stream) -> None:
     """Disable and mark the weakest of some enabled links."""
     weakest, drawn = -1, 0
@@ -129,25 +155,22 @@ def _prune_link(nodes: Array, links: Array, activity: _Activity, candidates: int
             drawn += 1
             if weakest < 0 or _strength(links, position, activity) < _strength(links, weakest, activity):
                 weakest = position
-    _absorb(nodes, links, weakest, activity)
-    links[weakest].enabled = False
-    mark_link(links, weakest)
+    _cut(nodes, links, weakest, activity)
 
 
 @kernel
-def _prune_links(
-    genes: Genes, edits: Array, activity: _Activity, fraction: float, candidates: int, seed: int, out: Genes
-) -> None:
+def _prune_links(genes: Genes, edits: Array, activity: _Activity, pruning: _Pruning, seed: int, out: Genes) -> None:
     stream = new_stream()
     for row in range(len(edits)):
         copy_genome(genes, row, out, row)
         restart(stream, seed, row)
-        nodes, links = nodes_of(out, row), links_of(out, row)
+        nodes, links, own = nodes_of(out, row), links_of(out, row), _activity_of(activity, genes, row)
         for _ in range(edits[row]):
+            _prune_negligible(nodes, links, own, pruning.negligible)
             n_enabled = count_enabled(links)
-            count = min(1 + int(uniform(stream) * max(fraction * n_enabled - 1, 0)), n_enabled - 1)
+            count = min(1 + int(uniform(stream) * max(pruning.fraction * n_enabled - 1, 0)), n_enabled - 1)
             for _ in range(count):
-                _prune_link(nodes, links, _activity_of(activity, genes, row), candidates, stream)
+                _prune_link(nodes, links, own, pruning.candidates, stream)
         sweep_links(out, row)
 
 

@@ -53,6 +53,11 @@ _SQUARES_DECAY, _EPSILON = 0.999, 1e-8
 # Added to every gradient, so that the running means never decay into slow subnormal numbers.
 _TINY = 1e-30
 
+# Input noise is picked from these, a row at a time, because drawing it afresh would cost more than the gradient.
+_NORMALS = lane_buffer(256)
+_NORMALS[:128] = np.random.default_rng(0).normal(size=(128, WIDTH))
+_NORMALS[128:] = -_NORMALS[:128]
+
 DONE, PAUSED, READING = range(3)
 
 # Where training stands. It lives in an array so that the kernel can return to Python, and go on later.
@@ -79,8 +84,11 @@ class Descent(NamedTuple):
     bound: float
     batch_size: int
     max_updates: int
+    max_work: int
     l1: tuple[float, float]
     l2: tuple[float, float]
+    penalty_rows: int
+    noise: float
     cooldown: float
     rule: Rule
 
@@ -91,20 +99,29 @@ class Workspace(NamedTuple):
     tape: Tape
     order: Array
     readings: Array
+    normals: Array
     # Lane buffers, each read as one flat vector.
     weights: Array
     speeds: Array
     squares: Array
 
 
-def new_workspace(programs: Programs, table: Table, rule: Rule) -> Workspace:
-    tape = new_tape(int(programs.spans["n_terms"].max()), programs.n_slots, squares=rule.kind == EVIDENCE)
+def new_workspace(programs: Programs, table: Table, descent: Descent) -> Workspace:
+    rule, n_jittered = descent.rule, table.inputs.shape[1] if descent.noise else 0
+    tape = new_tape(int(programs.spans["n_terms"].max()), programs.n_slots, rule.kind == EVIDENCE, n_jittered)
     batch, order = new_batch(table, programs.n_slots), np.empty_like(table.rows)
     readings, vectors = (
         np.zeros(2 * rule.span * (rule.kind == WINDOWS)),
         [lane_buffer(len(tape.gradient)) for _ in range(3)],
     )
-    return Workspace(np.zeros(1, _PROGRESS), batch, tape, order, readings, *vectors)
+    return Workspace(np.zeros(1, _PROGRESS), batch, tape, order, readings, _NORMALS, *vectors)
+
+
+@inline
+def _update_work(program: Program, table: Table, descent: Descent) -> int:
+    """In multiply-adds, or what takes as long: fetching an input costs about as much as two weights do."""
+    n_terms = len(program.weights) + 2 * table.inputs.shape[1] + 4 * len(program.units) + WIDTH
+    return 3 * n_terms * max(WIDTH, min(descent.batch_size, len(table.rows)))
 
 
 @inline
@@ -167,8 +184,10 @@ def _begin(stored: Program, table: Table, descent: Descent, stream: Stream, spac
     _copy(table.rows, space.order)
     prepare_tape(stored, table, space.tape)
     now.rate = _draw_from(descent.learning_rate, stream)
-    now.l1, now.l2 = _draw_from(descent.l1, stream) / n_rows, _draw_from(descent.l2, stream) / n_rows
-    now.last_update, now.next_row, now.until_reading = descent.max_updates, n_rows, descent.rule.period
+    now.l1 = _draw_from(descent.l1, stream) / descent.penalty_rows
+    now.l2 = _draw_from(descent.l2, stream) / descent.penalty_rows
+    now.last_update = min(descent.max_updates, max(1, descent.max_work // _update_work(stored, table, descent)))
+    now.next_row, now.until_reading = n_rows, descent.rule.period
     now.n_readings = now.best_reading = now.rows_seen = 0
     now.speed_fade, now.square_fade, now.error_sum, now.lowest = 1.0, 1.0, 0.0, math.inf
     now.converged = now.cooling = False
@@ -183,6 +202,8 @@ def _step(program: Program, table: Table, descent: Descent, stream: Stream, spac
         now.evaluations += 1
     rows = part(space.order, now.next_row, min(now.next_row + descent.batch_size, n_rows))
     _shuffle(space.order, now.next_row, now.next_row + len(rows), stream)
+    for column in range(len(space.tape.jitter)):
+        store(space.tape.jitter, column, descent.noise * load(space.normals, below(stream, len(space.normals))))
     now.error_sum += add_gradient(program, table, rows, space.batch, space.tape)
     if descent.rule.kind == EVIDENCE and len(rows) > 1:
         kept = descent.rule.factor * (now.n_updates > 0)
@@ -247,7 +268,7 @@ def descend(
                 if rule.kind == FUNCTION:
                     now.stream = stream[0]
                     return READING
-            work += 3 * (len(program.weights) + WIDTH) * max(WIDTH, min(descent.batch_size, len(table.rows)))
+            work += _update_work(program, table, descent)
             if work >= WORK_BETWEEN_PAUSES:
                 now.stream = stream[0]
                 return PAUSED

@@ -18,15 +18,17 @@ class SGD:
     """Train by mini-batch gradient descent, with momentum or Adam (Kingma and Ba 2015).
 
     Gradients are means over a batch. `learning_rate` is 0.1 for momentum and 0.02 for Adam, unless given.
-    Training ends after `max_epochs` or `max_updates`, or by the rule `stop`: `TwoWindows`, `ValidationPatience`,
-    `Evidence`, the name of one in lower case with hyphens, None for no early stop, or a function of the epochs'
-    training errors that returns True to stop.
+    Training ends after `max_epochs`, `max_updates` or about `max_work` multiply-adds, or by the rule `stop`:
+    `TwoWindows`, `ValidationPatience`, `Evidence`, the name of one in lower case with hyphens, None for no early
+    stop, or a function of the epochs' training errors that returns True to stop.
     The last `cooldown` of a child's updates lower the learning rate to zero, which settles the noise of the
     batches. They come after the stopping rule is met, and within the limits.
 
     Weights stay within `bound` of zero. The penalties `l1 * sum(abs(w))` and `l2 * sum(w**2) / 2` are added to the
-    loss summed over all rows, so they count most where rows are few. If they or `learning_rate` are a pair
-    (low, high), each child draws its own, uniform in the logarithm, and selection finds what suits the task.
+    loss summed over all rows, so they count most where rows are few, but no more than on `penalty_rows` rows. If
+    they or `learning_rate` are a pair (low, high), each child draws its own, uniform in the logarithm, and
+    selection finds what suits the task.
+    `noise` is the deviation of normal noise that is added to the scaled inputs of each batch, against overfitting.
     """
 
     optimizer: Literal["momentum", "adam"] = "momentum"
@@ -40,6 +42,9 @@ class SGD:
     l1: NonNegative | _Range = 0.0
     l2: NonNegative | _Range = 0.0
     cooldown: Annotated[float, ef.Between(0, 0.9)] = 0.0
+    penalty_rows: ef.Count = 1
+    noise: NonNegative = 0.0
+    max_work: Annotated[float, ef.Between(1, 1e18)] | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.stop, str):
@@ -62,6 +67,7 @@ class SGD:
         n_rows = len(cast(ef.DataTask, context.task).training.rows)
         n_weights = len(offspring.genes.nodes) + len(offspring.genes.links)
         work = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * self._descent(n_rows).max_updates
+        work = min(work, len(offspring) * int(self.max_work or work))
         shares = context.spread(
             self._train_share, offspring, None if callable(self.stop) else work, instead=ef.Trained.untrained
         )
@@ -75,12 +81,14 @@ class SGD:
             min(self.max_epochs * epoch, self.max_updates or 2**62),
             compile_rule(cast(StoppingRule, self.stop), epoch),
         )
-        return Descent(adam, rate, self.momentum, self.bound, self.batch_size, updates, l1, l2, self.cooldown, rule)
+        limits = self.bound, self.batch_size, updates, int(self.max_work or 2**62)
+        penalties = l1, l2, max(n_rows, self.penalty_rows)
+        return Descent(adam, rate, self.momentum, *limits, *penalties, self.noise, self.cooldown, rule)
 
     def _train_share(self, task: ef.Task, genomes: ef.Genomes, seeds: Array) -> ef.Trained:
         task, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
         descent = self._descent(len(task.training.rows))
-        space = new_workspace(programs, task.training, descent.rule)
+        space = new_workspace(programs, task.training, descent)
         progress, errors = space.progress[0], list[float]()
         while (status := descend(programs, task.training, task.selection, descent, seeds, space)) != DONE:
             pause()
