@@ -15,11 +15,9 @@ from evoframe.plugin_settings import traits_of
 from evoframe.population import Population
 from evoframe.tasks.data import DataTask
 
-_ROUNDS = 2
 
-
-class _Lineage:
-    """One genome and its descendants, each a copy of the last, whatever they score."""
+class _OneChild:
+    """Starts from one genome, and puts a copy of it in row 1, whatever that then scores."""
 
     def __init__(self, founder: Genomes) -> None:
         self._founder = founder
@@ -30,11 +28,11 @@ class _Lineage:
 
     @hookimpl
     def plan_replacement(self) -> tuple[Array, int]:
-        return np.array([1]), 1
+        return np.array([0]), 1
 
     @hookimpl
     def select_parents(self) -> Array:
-        return np.array([[1, 1]])
+        return np.array([[0, 0]])
 
 
 def trainer_of(algorithm: Algorithm) -> Any:
@@ -49,8 +47,8 @@ def refit(population: Population, trainer: Any, task: DataTask, seed: int) -> Ne
         return population.individuals([row])[0].network
     if traits := {name: population.traits[f"{name_of(trainer)}.{name}"][row].item() for name in traits_of(trainer)}:
         trainer = dataclasses.replace(trainer, **traits)
-    algorithm = Algorithm(_Lineage(population.members.trained.take([row])), trainer, size=2)
+    algorithm = Algorithm(_OneChild(population.members.trained.take([row])), trainer, size=2)
     run = Evolution(algorithm, task.training_on_all_rows(), seed=seed, workers=1, progress=False)
-    run.evolve(_ROUNDS)
+    run.evolve(1)
     assert run.population is not None
     return run.population.individuals([1])[0].network

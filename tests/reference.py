@@ -112,13 +112,16 @@ def loss(plain, table, rows=None):
     inputs, targets = table.inputs[rows], table.targets[rows].astype(float)
     if table.softmax:
         targets = np.eye(plain.n_outputs)[targets[:, 0].astype(int)]
+    weights = table.row_weights[rows].astype(float) if len(table.row_weights) else None
     if not table.cross_entropy:
-        return (((outputs(plain, inputs, table.softmax) - targets) ** 2) @ table.importance).mean()
+        return np.average(
+            (outputs(plain, inputs, table.softmax) - targets) ** 2 @ table.importance, weights=weights
+        )
     _, sums = evaluate(plain, inputs)
     logits = np.column_stack([sums[id_] for id_ in plain.outputs])
     if table.softmax:
-        return (logsumexp(logits, axis=1) - (logits * targets).sum(axis=1)).mean()
-    return (np.logaddexp(0, logits) - logits * targets).mean()
+        return np.average(logsumexp(logits, axis=1) - (logits * targets).sum(axis=1), weights=weights)
+    return np.average((np.logaddexp(0, logits) - logits * targets)[:, 0], weights=weights)
 
 
 def distance(first, second, excess, disjoint, weight, normalize):

@@ -23,7 +23,11 @@ CHOICES = {
         [ef.Objective(xor_score, n_inputs=2, n_outputs=1, memory=True, noisy=True)],
         [told()],
     ],
-    "initialisation": [[ep.InitialTopology()], [ep.InitialTopology(hidden=(3, 2), link_probability=0.4)]],
+    "initialisation": [
+        [ep.InitialTopology()],
+        [ep.InitialTopology(hidden=(3, 2), link_probability=0.4)],
+        [ep.WideStart((3,))],
+    ],
     "replacement": [
         [ep.Duel()],
         [ep.KeepChampions(1)],
@@ -52,7 +56,7 @@ CHOICES = {
         [ep.CMA(generations=1)],
     ],
     "observer": [[], [ep.RecordStatistics()]],
-    "merit": [[], [ep.SizeCost()]],
+    "merit": [[], [ep.SizeCost()], [ep.SampleSizeCost()]],
     "speciation": [[], [ep.ThresholdSpeciation(1)], [ep.ThresholdSpeciation(target=2)], [ep.KMeansSpeciation(3)]],
 }
 

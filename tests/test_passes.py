@@ -63,8 +63,9 @@ def test_a_network_holds_only_what_can_affect_an_output():
 
 
 @pytest.mark.parametrize("kind", DATA_KINDS, ids=str)
-def test_losses_and_gradients(kind):
-    task = data_task(kind)
+@pytest.mark.parametrize("weights", [None, np.arange(45) % 7 * 0.3], ids=["alike", "weighted"])
+def test_losses_and_gradients(kind, weights):
+    task = data_task(kind, sample_weight=weights)
     genomes = drift(wild(size=4), task, 9).population.genomes
     for row, plain in enumerate(reference.unpack(genomes)):
         genes = genomes.take([row]).genes

@@ -48,8 +48,8 @@ class DataTask(Task):
     @cached_property
     def fingerprint(self) -> int:
         checksum, table = zlib.crc32(self.fitness_name.encode()), self.selection
-        arrays = table.inputs, table.targets, table.rows, table.row_weights, table.importance, self.coding.scaling
-        for array in arrays:
+        weights = table.row_weights, self.training.row_weights
+        for array in (table.inputs, table.targets, table.rows, table.importance, self.coding.scaling, *weights):
             checksum = zlib.crc32(array.data, checksum)
         return checksum
 

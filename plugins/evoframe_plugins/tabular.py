@@ -53,7 +53,9 @@ class SampleSizeCost:
     @ef.hookimpl
     def check_setup(self, task: ef.Task) -> None:
         if task.kind != "data":
-            raise ef.EvoframeError(f"SampleSizeCost needs rows, and the task {task.name} has none. Use SizeCost.")
+            raise ef.EvoframeError(
+                f"SampleSizeCost needs rows, and the task {task.name} has none. Swap in SizeCost."
+            )
 
     @ef.hookimpl
     def weigh(self, population: ef.Population, context: ef.Context) -> Array:
@@ -70,10 +72,11 @@ class SampleSizeCost:
 
 def tabular(size: int = 6, hidden: tuple[int, ...] = (96, 24)) -> ef.Algorithm:
     """For noisy tables: start wide and prune, while the step size, the L1 penalty and the input noise evolve."""
+    # The ranges are narrow, because on few held-out rows luck would carry a trait to an extreme.
     traits: dict[str, Any] = {
-        "learning_rate": ef.Trait(0.003, low=0.001, high=0.015, rate=0.3),
-        "l1": ef.Trait(0.5, step=4, low=0.03, high=8),
-        "noise": ef.Trait(0.2, low=0.01, high=0.4),
+        "learning_rate": ef.Trait(0.003, low=0.001, high=0.015, rate=0.2),
+        "l1": ef.Trait(0.3, step=8, low=0.03, high=3, rate=0.4),
+        "noise": ef.Trait(0.25, low=0.01, high=0.25, rate=0.4),
     }
     return ef.Algorithm(
         WideStart(hidden),
@@ -83,7 +86,7 @@ def tabular(size: int = 6, hidden: tuple[int, ...] = (96, 24)) -> ef.Algorithm:
         PruneLinks(rate=1, fraction=0.2, candidates=32, negligible=0.005),
         AddNode(rate=0.2, gentle=True, fan_in=16, activation="relu"),
         AddLink(rate=0.2, scale=0.1, recurrent=False),
-        SGD("adam", l2=0.3, penalty_rows=150, stop=None, cooldown=0.5, max_epochs=50, max_work=7e8, **traits),
+        SGD("adam", l2=1, penalty_rows=150, stop=None, cooldown=0.5, max_epochs=35, max_work=7e8, **traits),
         SampleSizeCost(),
         size=size,
     )
