@@ -40,15 +40,23 @@ def trainer_of(algorithm: Algorithm) -> Any:
     return next((plugin for plugin in algorithm if "trainer" in stages_of(plugin)), None)
 
 
-def refit(population: Population, trainer: Any, task: DataTask, seed: int) -> Network:
-    """The network of the highest merit, trained further if rows were held out, with its own traits."""
+def _with_traits_of(row: int, population: Population, plugin: Any) -> Any:
+    traits = {name: population.traits[f"{name_of(plugin)}.{name}"][row].item() for name in traits_of(plugin)}
+    return dataclasses.replace(plugin, **traits) if traits else plugin
+
+
+def refit(population: Population, algorithm: Algorithm, task: DataTask, seed: int) -> Network:
+    """The network of the highest merit. If rows were held out, it is trained on all, with its own traits.
+
+    Before that, it gets the pruning that every child would: that of the shrinking mutations with a rate of 1.
+    """
     row = population.ranking[0]
     if not task.holds_out:
         return population.individuals([row])[0].network
-    if traits := {name: population.traits[f"{name_of(trainer)}.{name}"][row].item() for name in traits_of(trainer)}:
-        trainer = dataclasses.replace(trainer, **traits)
-    algorithm = Algorithm(_OneChild(population.members.trained.take([row])), trainer, size=2)
-    run = Evolution(algorithm, task.training_on_all_rows(), seed=seed, workers=1, progress=False)
+    pruning = [each for each in algorithm if getattr(each, "shrinks", False) and getattr(each, "rate", 0) == 1]
+    trainer = _with_traits_of(row, population, trainer_of(algorithm))
+    last_round = Algorithm(_OneChild(population.members.trained.take([row])), *pruning, trainer, size=2)
+    run = Evolution(last_round, task.training_on_all_rows(), seed=seed, workers=1, progress=False)
     run.evolve(1)
     assert run.population is not None
     return run.population.individuals([1])[0].network

@@ -99,7 +99,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             run = Evolution(algorithm, task, seed=seed, executor=self._threads(stack), progress=False)
             result = stack.enter_context(run).evolve(generations, seconds=self.seconds)
         assert run.population is not None
-        self.network_ = refit(run.population, trainer, task, seed) if refits else result.network
+        self.network_ = refit(run.population, algorithm, task, seed) if refits else result.network
         self.logbook_ = result.logbook
 
     def _threads(self, stack: ExitStack) -> ThreadPoolExecutor | None:

@@ -123,6 +123,13 @@ def test_only_a_refit_learns_the_held_out_rows():
     assert model.set_params(refit=False).fit(rows, y).score(rows, y) < 0.7
 
 
+def test_a_refit_drops_the_links_that_training_left_negligible():
+    rows = RNG.normal(size=(2000, 20))
+    model = EvoRegressor(generations=1, random_state=0)
+    refitted = model.fit(rows, rows[:, 0]).network_
+    assert refitted.n_links < model.set_params(refit=False).fit(rows, rows[:, 0]).network_.n_links / 2
+
+
 def test_seconds_end_the_search():
     assert len(EvoRegressor(seconds=0).fit(X, PRODUCT).logbook_) == 1
 
