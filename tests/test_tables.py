@@ -128,7 +128,7 @@ def test_size_costs_less_the_more_rows_measure_the_loss():
         ef.Evolution(bare(ep.SampleSizeCost()), told())
 
 
-def test_negligible_links_all_go_and_one_more():
+def test_negligible_links_all_go_and_no_others():
     task = data_task("regression")
     run = ef.Evolution(bare(ep.PruneLinks(1, 0, 1000, negligible=0.5), size=2), task, seed=0)
     run.evolve(0)
@@ -138,5 +138,5 @@ def test_negligible_links_all_go_and_one_more():
     ]
     run.evolve(1)
     left = sorted(abs(link.weight) for link in reference.unpack(run.population.genomes)[1].enabled)
-    assert left in [[weight for weight in weights if weight >= 0.5][1:] for weights in expected]
-    assert len(left) < 5
+    assert left in [[weight for weight in weights if weight >= 0.5] for weights in expected]
+    assert len(left) < 6

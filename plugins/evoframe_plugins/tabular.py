@@ -83,7 +83,7 @@ def tabular(size: int = 6, hidden: tuple[int, ...] = (96, 24)) -> ef.Algorithm:
         KeepElite(),
         TopFraction(),
         PruneNodes(rate=0.1, candidates=8),
-        PruneLinks(rate=1, fraction=0, candidates=32, negligible=0.005),
+        PruneLinks(rate=1, fraction=0, negligible=0.005),
         PruneLinks(rate=0.9, fraction=0.2, candidates=32),
         AddNode(rate=0.2, gentle=True, fan_in=16, activation="relu"),
         AddLink(rate=0.2, scale=0.1, recurrent=False),

@@ -49,7 +49,7 @@ class PruneLinks:
 
     Each is the weakest of `candidates` drawn at random, so that children of one parent try different ones.
     Before those, all go that matter less than `negligible`, as most do after training with an L1 penalty.
-    Nodes that then feed nothing go too.
+    With that and `fraction=0`, no others do. Nodes that then feed nothing go too.
     """
 
     rate: ef.Probability = 0.3
@@ -167,6 +167,8 @@ def _prune_links(genes: Genes, edits: Array, activity: _Activity, pruning: _Prun
         nodes, links, own = nodes_of(out, row), links_of(out, row), _activity_of(activity, genes, row)
         for _ in range(edits[row]):
             _prune_negligible(nodes, links, own, pruning.negligible)
+            if pruning.negligible and not pruning.fraction:
+                break
             n_enabled = count_enabled(links)
             count = min(1 + int(uniform(stream) * max(pruning.fraction * n_enabled - 1, 0)), n_enabled - 1)
             for _ in range(count):
