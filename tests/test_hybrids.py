@@ -26,6 +26,7 @@ CHOICES = {
     "initialisation": [
         [ep.InitialTopology(memory_nodes=2, biases=False)],
         [ep.InitialTopology(hidden=(3, 2), link_probability=0.4)],
+        [ep.WideStart((3,))],
     ],
     "replacement": [
         [ep.Duel()],
@@ -56,7 +57,7 @@ CHOICES = {
         [ep.FocusedCMA(evaluations=ef.Trait(8), patience=0.1)],
     ],
     "observer": [[], [ep.RecordStatistics()]],
-    "merit": [[], [ep.SizeCost()]],
+    "merit": [[], [ep.SizeCost()], [ep.SampleSizeCost()]],
     "speciation": [[], [ep.ThresholdSpeciation(1)], [ep.ThresholdSpeciation(target=2)], [ep.KMeansSpeciation(3)]],
 }
 
