@@ -173,5 +173,5 @@ def test_scikit_learn_is_optional():
         "sys.modules['sklearn'] = None; import evoframe.sklearn"
     )
     assert (
-        "evoframe[sklearn]" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr.decode()
+        "extra [sklearn]" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr.decode()
     )
