@@ -172,6 +172,4 @@ def test_scikit_learn_is_optional():
         "import sys, evoframe as ef; ef.Evolution, ef.Classification; assert 'sklearn' not in sys.modules\n"
         "sys.modules['sklearn'] = None; import evoframe.sklearn"
     )
-    assert (
-        "extra [sklearn]" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr.decode()
-    )
+    assert "extra [sklearn]" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr.decode()
