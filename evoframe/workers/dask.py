@@ -2,15 +2,18 @@
 
 import logging
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin
+from distributed import Client, KilledWorker, WorkerPlugin, wait
 
 from evoframe.workers.executors import Borrowed, forget_task, keep_task
 from evoframe.workers.packing import Lost, Outcome, pack
+
+_SECONDS_OF_SILENCE = 30
 
 # Dask draws from the global state when it weighs a job or fetches a result, and a run must leave that alone.
 for _module in ("dask.sizeof", "distributed.utils_comm"):
@@ -19,7 +22,8 @@ for _module in ("dask.sizeof", "distributed.utils_comm"):
 
 class Cluster(Borrowed):
     def __init__(self, client: Client, size: int | None, task: Any) -> None:
-        super().__init__(client.get_executor(pure=False), size or 0, task)  # Or Dask would merge equal jobs.
+        # The futures of `client.get_executor()` never end if a result is lost with its worker and then fails.
+        super().__init__(client, size or 0, task)
         self._client, self._delivered = client, False
 
     @property
@@ -30,24 +34,33 @@ class Cluster(Borrowed):
         if not self._delivered:
             self._client.register_plugin(_Delivery(self._token, pack(self._task)))
             self._delivered = True
-        return super().map(function, items)
+        results = super().map(function, items)
+        # Dask also blames the jobs that waited on a worker when it died. Run alone, only the guilty fail.
+        if len(suspects := [index for index, result in enumerate(results) if isinstance(result, Lost)]) > 1:
+            for index in suspects:
+                (results[index],) = super().map(function, [items[index]])
+        return results
 
     def close(self) -> None:
         if self._delivered and self._client.status == "running":
             self._client.unregister_worker_plugin(self._token)
         self._delivered = False
 
-    def _on_silence(self) -> None:
+    def _submit(self, *call: Any) -> Any:
+        return self._client.submit(*call, pure=False)  # Or Dask would merge equal jobs.
+
+    def _finished(self, futures: list[Any]) -> Iterable[Any]:
+        with suppress(TimeoutError):
+            return wait(futures, _SECONDS_OF_SILENCE, "FIRST_COMPLETED").done
         if not self._client.nthreads():
             logging.getLogger("evoframe").warning("The Dask cluster has no workers. The run waits for one.")
+        return ()
 
     def _answer(self, future: Future[Any]) -> Outcome | Lost | str:
-        # Dask gives a lost worker's jobs to others, and gives up on one only when it has cost several.
-        return (
-            Lost("died each time", retried=True)
-            if isinstance(future.exception(), KilledWorker)
-            else future.result()
-        )
+        try:
+            return future.result()
+        except KilledWorker:  # Dask gives a lost worker's jobs to others, until one has cost several.
+            return Lost("died each time", retried=True)
 
 
 class _Delivery(WorkerPlugin):  # type: ignore[misc]

@@ -4,14 +4,12 @@ import os
 import socket
 import threading
 import uuid
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from typing import Any
 
 from evoframe.errors import EvoframeError
 from evoframe.workers.packing import Lost, Outcome, outcome_of, pack, unpack
-
-_SECONDS_OF_SILENCE = 30
 
 # In a worker: the tasks of the latest runs, packed until they are first needed.
 _MOST_TASKS = 8
@@ -24,7 +22,7 @@ class Borrowed:
 
     lost = 0
 
-    def __init__(self, executor: Executor, size: int, task: Any) -> None:
+    def __init__(self, executor: Any, size: int, task: Any) -> None:
         self._executor, self._size, self._task, self._token = executor, size, task, f"evoframe-{uuid.uuid4().hex}"
 
     @property
@@ -38,15 +36,13 @@ class Borrowed:
 
         def submit(index: int, lacking: str | None = None) -> None:
             arguments = packed, pack(items[index], self._task), pack(self._task) if lacking else None
-            running[self._executor.submit(_do_job, self._token, *arguments)] = index, lacking
+            running[self._submit(_do_job, self._token, *arguments)] = index, lacking
 
         try:
             for index in range(len(items)):
                 submit(index)
             while running:
-                if not (done := wait(running, _SECONDS_OF_SILENCE, FIRST_COMPLETED).done):
-                    self._on_silence()
-                for future in done:
+                for future in self._finished(list(running)):
                     (index, carried), answer = running.pop(future), self._answer(future)
                     while carried and parked:
                         submit(parked.pop(0))
@@ -69,8 +65,11 @@ class Borrowed:
     def close(self) -> None:
         pass
 
-    def _on_silence(self) -> None:
-        pass
+    def _submit(self, *call: Any) -> Any:
+        return self._executor.submit(*call)
+
+    def _finished(self, futures: list[Any]) -> Iterable[Any]:
+        return wait(futures, return_when=FIRST_COMPLETED).done
 
     def _answer(self, future: Future[Any]) -> Outcome | Lost | str:
         return future.result()
