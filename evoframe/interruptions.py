@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 # An observer may take any time, so an interruption waits no longer than this.
-_LONGEST_WAIT = 0.4
+_LONGEST_WAIT = 0.2
 # Shells and schedulers often send one twice, and the second must not stop the saving that follows the first.
 _ECHO_SECONDS = 0.5
 
