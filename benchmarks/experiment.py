@@ -4,6 +4,7 @@ import argparse
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,20 +19,29 @@ FIRST_SEED = 10_000
 class Experiment:
     """With `--quick`, a script runs a little of everything and is held to no target."""
 
-    def __init__(self, description: str | None) -> None:
+    def __init__(self, description: str | None, groups: Sequence[str] = ()) -> None:
         parser = argparse.ArgumentParser(description=description)
+        parser.add_argument("groups", nargs="*", help=", ".join(groups) or argparse.SUPPRESS)
         parser.add_argument("--quick", action="store_true", help="only show that it runs")
         parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
         parser.add_argument("--plots", type=Path, default=Path("plots"), help="the folder for pictures")
         arguments = parser.parse_args()
         self.quick, self.plots, self._first_seed = arguments.quick, arguments.plots, arguments.first_seed
-        self._missed = False
+        if unknown := set(arguments.groups) - set(groups):
+            parser.error(f"there is no group {unknown.pop()}")
+        self.groups, self._missed = arguments.groups or groups, False
 
     def seeds(self, count: int) -> range:
         return range(self._first_seed, self._first_seed + (1 if self.quick else count))
 
     def amount(self, full: int, quick: int) -> int:
         return quick if self.quick else full
+
+    def has(self, peer: str) -> bool:
+        """Whether this module is installed. If not, the output says that its rows are left out."""
+        if not (found := find_spec(peer) is not None):
+            print(f"{peer} is not installed, so its rows are left out.", file=sys.stderr)
+        return found
 
     def target(self, what: str, met: Any) -> None:
         if not self.quick:
