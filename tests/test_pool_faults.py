@@ -40,9 +40,13 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(
-    ("algorithm", "place"), [(ep.neat(size=20), 22), (SMALL_CHEAT, 14)], ids=["scored", "trained"]
+    ("fault", "algorithm", "place"),
+    [
+        *(pytest.param(fault, ep.neat(size=20), 22, id=f"scored, {fault}") for fault in FAULTS),
+        *(pytest.param(fault, SMALL_CHEAT, 14, id=f"trained, {fault}") for fault in FAULTS),
+        pytest.param("signal 9", ep.neat(size=20, hidden=(50, 50)), 22, id="too large to go to every worker"),
+    ],
 )
 def test_a_fault_costs_that_one_evaluation(fault, algorithm, place, tmp_path, caplog):
     seen, fail, calls = seen_in(algorithm, 1), FAULTS[fault], tmp_path / "calls"

@@ -17,7 +17,7 @@ from numba.core import event
 
 from evoframe.kernels.pausing import pause
 
-_JOB, _COUNT, _EVALUATING, _SINCE, _SCORES = range(5)
+_JOB, _ITEM, _COUNT_BEFORE_ITEM, _COUNT, _EVALUATING, _SINCE, _SCORES = range(7)
 # A job that runs again computes any further ones again.
 _MOST_SCORES = 2**14
 
@@ -38,6 +38,15 @@ class Journal:
         return int(self._cells[_JOB])
 
     @property
+    def item(self) -> int | None:
+        """The latest that its job has begun."""
+        return int(self._cells[_ITEM]) if self._cells[_ITEM] >= 0 else None
+
+    @property
+    def count_before_item(self) -> int:
+        return int(self._cells[_COUNT_BEFORE_ITEM])
+
+    @property
     def evaluation(self) -> int | None:
         """The place in its job of the one under way."""
         return int(self._cells[_COUNT]) if self._cells[_EVALUATING] else None
@@ -54,11 +63,17 @@ class Journal:
     @contextmanager
     def keeping(self, job: int, known: dict[int, float]) -> Iterator[None]:
         global _current
-        self._cells[_COUNT], self._cells[_JOB], self._known, _current = 0, job, known, self
+        self._cells[_COUNT], self._cells[_ITEM] = 0, -1
+        self._cells[_JOB], self._known, _current = job, known, self
         try:
             yield
         finally:
             self._cells[_JOB], _current = 0, None
+
+    def begin(self, item: int) -> None:
+        self._cells[_ITEM] = -1  # It may be killed between any two of these lines.
+        self._cells[_COUNT_BEFORE_ITEM] = self._cells[_COUNT]
+        self._cells[_ITEM] = item
 
     def attempt(self, function: Callable[..., float], arguments: tuple[Any, ...]) -> float:
         cells, count = self._cells, int(self._cells[_COUNT])

@@ -6,44 +6,40 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import count
 from multiprocessing.context import SpawnContext
 from multiprocessing.sharedctypes import RawArray
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, cast
 
 from pebble import ProcessPool
 
 from evoframe.errors import EvoframeError
+from evoframe.workers.claims import MOST_CLAIMS, Claims
 from evoframe.workers.logs import deliver, log_settings
 from evoframe.workers.packing import Lost, pack
-from evoframe.workers.process import WorkerProcess, do_job
+from evoframe.workers.process import Job, WorkerProcess, do_job
 
 _logger = logging.getLogger("evoframe")
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_FOR_LAST_RECORDS = 0.05, 60
 _MOST_FRUITLESS_RESTARTS = 4
-
-
-@dataclass
-class _Job:
-    arguments: tuple[Any, ...]
-    known: dict[int, float] = field(default_factory=dict)  # the scores of an earlier try
+# A job costs about as much as sending this many bytes.
+_BYTES_FOR_A_JOB = 2**19
 
 
 class _Context(SpawnContext):
     """Keeps hold of the processes that Pebble makes."""
 
-    def __init__(self, task: Any, timed: bool) -> None:
+    def __init__(self, task: Any, timed: bool, claims: Claims) -> None:
         packed = pack(task)
         # In shared memory, since starting a process with large arguments blocks for ever if that process dies.
-        self._task, self._timed = RawArray("B", len(packed)), timed
+        self._task, self._timed, self._claims = RawArray("B", len(packed)), timed, claims
         memoryview(self._task).cast("B")[:] = packed
         self.processes: list[WorkerProcess] = []
 
     def Process(self, **arguments: Any) -> WorkerProcess:  # type: ignore[override]
-        self.processes.append(process := WorkerProcess(self._task, self._timed, **arguments))
+        self.processes.append(process := WorkerProcess(self._task, self._timed, self._claims, **arguments))
         return process
 
 
@@ -54,21 +50,21 @@ class Pool:
         self.size, self.lost, self._task, self._timeout = size, 0, task, timeout or math.inf
         self._pebble: Any = None
         self._processes: list[WorkerProcess] = []
-        self._numbers, self._restarts = count(1), 0
-        self._waiting: dict[int, _Job] = {}
+        self._numbers, self._restarts, self._claims = count(1), 0, Claims()
+        self._waiting: dict[int, Job] = {}
         self._results: dict[int, Any] = {}
         self._finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         packed, settings = pack(function, self._task), log_settings()
-        jobs = {next(self._numbers): _Job((packed, pack(item, self._task), settings)) for item in items}
+        jobs = {(number := next(self._numbers)): Job(number, packed, *hand, settings) for hand in self._deal(items)}
         try:
             self._restarts = 0
             self._look()
             self._waiting.update(jobs)
             self._submit(*jobs)
             self._wait()
-            return [self._results.pop(number) for number in jobs]
+            return [self._results.pop(index) for index in range(len(items))]
         except BaseException:
             self.close()  # Nobody wants the other results.
             self._waiting, self._results = {}, {}
@@ -84,14 +80,21 @@ class Pool:
             while self._processes:
                 self._bury(self._processes[0])
 
+    def _deal(self, items: Sequence[Any]) -> list[tuple[bytes, int]]:
+        """Every worker gets all the items and claims them one by one, unless a job for each item costs less."""
+        if len(items) <= MOST_CLAIMS and len(whole := pack(items, self._task)) <= _BYTES_FOR_A_JOB:
+            self._claims.clear(len(items))
+            return [(whole, 0)] * min(self.size, len(items))
+        return [(pack([item], self._task), index) for index, item in enumerate(items)]
+
     def _submit(self, *numbers: int) -> None:
         if self._pebble is None:
-            context: Any = _Context(self._task, self._timeout < math.inf)
+            context: Any = _Context(self._task, self._timeout < math.inf, self._claims)
             self._pebble, self._processes = ProcessPool(self.size, context=context), context.processes
         for number in numbers:
             job, finished = self._waiting[number], self._finished
             with suppress(RuntimeError):  # The pool has just broken, which the next look mends.
-                future = self._pebble.schedule(do_job, (number, job.known, *job.arguments))
+                future = self._pebble.schedule(do_job, (job,))
                 future.add_done_callback(lambda done, number=number, put=finished.put: put((number, done)))
 
     def _wait(self) -> None:
@@ -104,7 +107,8 @@ class Pool:
             else:  # A future fails only if a worker died, about which its journal says more.
                 if future.exception() is None and number in self._waiting:
                     del self._waiting[number]
-                    self._results[number], self._restarts = future.result().result(), 0
+                    self._results |= future.result().result()
+                    self._restarts = 0
             if not self._waiting or time.monotonic() >= next_look:
                 self._look()
                 next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
@@ -118,7 +122,7 @@ class Pool:
             if (overdue := process.journal.seconds > self._timeout) or process.exitcode is not None:
                 cause = f"passed the time-out of {self._timeout:g} s" if overdue else _death_of(process)
                 self._bury(process)
-                if process.journal.job in self._waiting:
+                if process.journal.job in self._waiting and process.journal.item is not None:
                     self._make_up_for(process, cause)
                 else:  # It may have held the lock on Pebble's pipes, for which the others would wait in vain.
                     fault = f"A worker {cause} between jobs"
@@ -129,6 +133,7 @@ class Pool:
         process.end()
         if process.pid is not None:
             process.join()
+            self._claims.unlock()
         deliver(process.logs)
         process.logs.close()
         self._processes.remove(process)
@@ -136,15 +141,17 @@ class Pool:
             job.known = job.known | process.journal.scores
 
     def _make_up_for(self, process: WorkerProcess, cause: str) -> None:
-        number, evaluation, self._restarts = process.journal.job, process.journal.evaluation, 0
-        if evaluation is None:
-            del self._waiting[number]
-            self._results[number] = Lost(cause)
-            return
-        self.lost += 1
-        _logger.warning("An evaluation is lost, and ranks last: its worker %s.", cause)
-        self._waiting[number].known[evaluation] = math.nan
-        self._submit(number)
+        journal, self._restarts = process.journal, 0
+        job, item = self._waiting[journal.job], cast(int, journal.item)
+        if journal.evaluation is None:
+            self._results[job.first + item] = Lost(cause)
+            job.given_up = job.given_up | {item}
+            job.known = {place: score for place, score in job.known.items() if place < journal.count_before_item}
+        else:
+            self.lost += 1
+            _logger.warning("An evaluation is lost, and ranks last: its worker %s.", cause)
+            job.known = job.known | {journal.evaluation: math.nan}
+        self._submit(job.number)
 
     def _restart(self, fault: str) -> None:
         self._restarts += 1

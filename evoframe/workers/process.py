@@ -7,11 +7,13 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from multiprocessing import spawn
 from multiprocessing.context import SpawnProcess
 from typing import Any, cast
 
+from evoframe.workers.claims import Claims
 from evoframe.workers.journal import Journal
 from evoframe.workers.logs import LogSettings, Relay
 from evoframe.workers.packing import Outcome, outcome_of, unpack
@@ -19,12 +21,26 @@ from evoframe.workers.packing import Outcome, outcome_of, unpack
 _starting = threading.Lock()
 
 
+@dataclass
+class Job:
+    """A packed function, and packed items that stand from `first` on among those of a `map`."""
+
+    number: int
+    function: bytes
+    items: bytes
+    first: int
+    log_settings: LogSettings
+    # From earlier tries: the scores, and the items at which a worker died outside any evaluation.
+    known: dict[int, float] = field(default_factory=dict)
+    given_up: set[int] = field(default_factory=set)
+
+
 class WorkerProcess(SpawnProcess):
     """It is never forked, because the parent has threads. It leads a process group, which ends with it."""
 
-    def __init__(self, packed_task: Any, timed: bool, **arguments: Any) -> None:
+    def __init__(self, packed_task: Any, timed: bool, claims: Claims, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._packed_task, self._timed, self.journal = packed_task, timed, Journal()
+        self._packed_task, self._timed, self._claims, self.journal = packed_task, timed, claims, Journal()
         self._function: tuple[bytes, Any] = b"", None
         self.logs, self._log_outlet = multiprocessing.Pipe(duplex=False)
 
@@ -64,22 +80,27 @@ class WorkerProcess(SpawnProcess):
         os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
         return task
 
-    def call(self, function: bytes, item: bytes, log_settings: LogSettings) -> Any:
-        if function != self._function[0]:  # All the shares of a population have the same.
-            self._function = function, unpack(function, self._task)
-        argument = unpack(item, self._task)
-        self._relay.follow(log_settings)
-        try:
-            return self._function[1](argument)
-        finally:
-            for stream in filter(None, (sys.stdout, sys.stderr)):  # It will be killed, not asked to leave.
-                stream.flush()
+    def work_on(self, job: Job) -> dict[int, Any]:
+        """The results of the items that it gets to first."""
+        if job.function != self._function[0]:
+            self._function = job.function, unpack(job.function, self._task)
+        items, results = unpack(job.items, self._task), {}
+        self._relay.follow(job.log_settings)
+        for index in self._claims.take(job.number, len(items)) if len(items) > 1 else [0]:
+            if index not in job.given_up:
+                self.journal.begin(index)
+                try:
+                    results[job.first + index] = self._function[1](items[index])
+                finally:
+                    for stream in filter(None, (sys.stdout, sys.stderr)):  # It will be killed, not asked to leave.
+                        stream.flush()
+        return results
 
 
-def do_job(number: int, known: dict[int, float], *arguments: Any) -> Outcome:
+def do_job(job: Job) -> Outcome:
     worker = cast(WorkerProcess, multiprocessing.current_process())
-    with worker.journal.keeping(number, known):
-        return outcome_of(lambda: worker.call(*arguments))
+    with worker.journal.keeping(job.number, job.known):
+        return outcome_of(lambda: worker.work_on(job))
 
 
 @contextmanager

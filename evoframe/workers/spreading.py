@@ -6,11 +6,12 @@ import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
 import numba
+import numpy as np
 from deap.base import Toolbox
 
 from evoframe.errors import EvoframeError
@@ -44,6 +45,22 @@ class _Crew(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass
+class _Shares(Sequence[tuple[Genomes, Array]]):
+    """Genomes with their seeds. A share is cut by whoever works on it."""
+
+    genomes: Genomes
+    seeds: Array
+    cuts: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.cuts) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        first, end = self.cuts[index], self.cuts[index + 1]
+        return self.genomes if len(self) == 1 else self.genomes.take(np.arange(first, end)), self.seeds[first:end]
+
+
 class Workers:
     """Runs a job on each share of a population, through the toolbox's `map`."""
 
@@ -69,7 +86,7 @@ class Workers:
         kind = getattr(getattr(job, "func", job), "__name__", "")
         run, shares = (
             partial(_run_share, job, self._task),
-            _cut(genomes, seeds, self._cuts(len(genomes), work, kind)),
+            _Shares(genomes, seeds, self._cuts(len(genomes), work, kind)),
         )
         if self._here:
             return list(self._toolbox.map(run, shares))
@@ -77,13 +94,15 @@ class Workers:
         self._seconds[kind] = time.monotonic() - started
         return [
             each
-            for share, result in zip(shares, results, strict=True)
-            for each in (self._one_by_one(run, *share, result, instead) if isinstance(result, Lost) else [result])
+            for index, result in enumerate(results)
+            for each in (
+                self._one_by_one(run, *shares[index], result, instead) if isinstance(result, Lost) else [result]
+            )
         ]
 
     def map(self, function: Callable[[Any], _Result], items: Iterable[Any]) -> list[_Result]:
         """`function` of each item, in order."""
-        return self._crew.map(function, list(items))
+        return self._crew.map(function, items if isinstance(items, _Shares) else list(items))
 
     def take_lost(self) -> int:
         """How many evaluations have been lost since the last call."""
@@ -122,7 +141,7 @@ class Workers:
     def _one_by_one(
         self, run: Any, genomes: Genomes, seeds: Array, lost: Lost, instead: Callable[[Genomes], _Result] | None
     ) -> Iterator[_Result]:
-        singles, results = _cut(genomes, seeds, range(len(genomes) + 1)), list[Any]([lost])
+        singles, results = _Shares(genomes, seeds, range(len(genomes) + 1)), list[Any]([lost])
         if len(genomes) > 1 or not lost.retried:
             _logger.warning("The worker of %d genomes %s. Each is tried again by itself.", len(genomes), lost.cause)
             results = list(self._toolbox.map(run, singles))
@@ -155,12 +174,6 @@ def _hire(task: Task, count: int | None, executor: Any, timeout: float | None) -
 
         return Cluster(executor, count, task)
     raise EvoframeError(f"executor must be a concurrent.futures.Executor or a Dask Client, not {executor!r}.")
-
-
-def _cut(genomes: Genomes, seeds: Array, cuts: Sequence[int]) -> list[tuple[Genomes, Array]]:
-    if len(cuts) <= 2:
-        return [(genomes, seeds)]
-    return [(genomes.take(range(first, end)), seeds[first:end]) for first, end in pairwise(cuts)]
 
 
 def _run_share(job: Callable[..., _Result], task: Task, share: tuple[Genomes, Array]) -> _Result:
