@@ -96,7 +96,7 @@ class Workers:
             each
             for index, result in enumerate(results)
             for each in (
-                self._one_by_one(run, *shares[index], result, instead) if isinstance(result, Lost) else [result]
+                self._one_by_one(run, shares[index], result, instead) if isinstance(result, Lost) else [result]
             )
         ]
 
@@ -139,8 +139,9 @@ class Workers:
         return cuts
 
     def _one_by_one(
-        self, run: Any, genomes: Genomes, seeds: Array, lost: Lost, instead: Callable[[Genomes], _Result] | None
+        self, run: Any, share: tuple[Genomes, Array], lost: Lost, instead: Callable[[Genomes], _Result] | None
     ) -> Iterator[_Result]:
+        genomes, seeds = share
         singles, results = _Shares(genomes, seeds, range(len(genomes) + 1)), list[Any]([lost])
         if len(genomes) > 1 or not lost.retried:
             _logger.warning("The worker of %d genomes %s. Each is tried again by itself.", len(genomes), lost.cause)
