@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from evoframe.genomes import Genomes as Genomes
     from evoframe.hookspecs import Trained as Trained
     from evoframe.hookspecs import hookimpl as hookimpl
+    from evoframe.hookspecs import trusted as trusted
     from evoframe.kernels.activation_names import register_activation as register_activation
     from evoframe.network import Network as Network
     from evoframe.networks import Networks as Networks
@@ -52,7 +53,7 @@ _NAMES = {
     "evolution": ("Evolution",),
     "function_plugins": ("ChildTrainer", "mutation", "trainer"),
     "genomes": ("Genomes",),
-    "hookspecs": ("Trained", "hookimpl"),
+    "hookspecs": ("Trained", "hookimpl", "trusted"),
     "kernels.activation_names": ("register_activation",),
     "network": ("Network",),
     "networks": ("Networks",),

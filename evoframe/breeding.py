@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evoframe.context import RunState
+from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
 from evoframe.hookspecs import Trained
-from evoframe.kernels import Array
+from evoframe.kernels import Array, fixed_kernel
 from evoframe.kernels.allotment import allot_edits
 from evoframe.kernels.numbering import number_new_genes
+from evoframe.kernels.validation import find_fault
 from evoframe.mutation_rates import MutationRates
 from evoframe.population import Members, Population
 from evoframe.stages import Stages
@@ -48,7 +50,9 @@ class Breeder:
         traits = self._run.traits = self._inherit_traits(population, fitter)
         offspring = self._mutate(population, self._cross_over(population, parents))
         trained, evaluations, inherited = self._train(self._numbered(offspring))
-        members = population.members.take(kept).followed_by(Members(inherited or trained, trained, traits))
+        members = population.members.take(
+            kept, Members(trained if inherited is None else inherited, trained, traits)
+        )
         species = population.species[np.concatenate([kept, fitter])]
         known, unscored = (
             (np.zeros(0), members.trained) if self._run.task.noisy else (population.fitness[kept], trained)
@@ -73,8 +77,8 @@ class Breeder:
         (selector,) = self._stages["select_parents"]
         pairs = selector(population=population, count=count, kept=kept)
         parents = selector.integers(pairs, (count, 2), len(population))
-        merit = population.merit[parents]
-        return np.where(merit[:, :1] < merit[:, 1:], parents[:, ::-1], parents)
+        _put_fitter_first(parents, population.merit)
+        return parents
 
     def _inherit_traits(self, population: Population, parents: Array) -> dict[str, Array]:
         return {
@@ -106,6 +110,8 @@ class Breeder:
         allot_edits(rates, totals, growth, self._run.seed_for("edits"), edits)
         for index, mutation in enumerate(mutations):
             offspring = mutation.genomes(mutation(offspring=offspring, edits=edits[index]), count)
+        if mutations and mutations[-1].trusted and (fault := find_fault(offspring.genes)):
+            raise EvoframeError(f"The mutations made a genome that {fault}. Is one of their settings too large?")
         return offspring
 
     def _train(self, offspring: Genomes) -> Trained:
@@ -117,3 +123,11 @@ class Breeder:
     def _numbered(self, genomes: Genomes) -> Genomes:
         self.unused_number = number_new_genes(genomes.genes, self.unused_number)
         return genomes
+
+
+@fixed_kernel
+def _put_fitter_first(parents: Array, merit: Array) -> None:
+    for child in range(len(parents)):
+        first, second = parents[child, 0], parents[child, 1]
+        swap = merit[first] < merit[second]
+        parents[child, 0], parents[child, 1] = second if swap else first, first if swap else second

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,12 @@ from evoframe.errors import EvoframeError
 from evoframe.kernels import LINK, NODE, Array, Genes
 from evoframe.kernels.genes import copy_genomes, count_enabled_links, count_genes
 
-_DTYPES = (NODE, LINK, np.dtype(np.int64), np.dtype(np.int64))
+_INTEGER = np.dtype(np.int64)
+_DTYPES = (NODE, LINK, _INTEGER, _INTEGER)
+_STRIDES = tuple((dtype.itemsize,) for dtype in _DTYPES)
+_NO_ROWS = np.zeros(0, _INTEGER)
+# A generation makes dozens, and the usual constructors take longer than some of its kernels.
+_genes = partial(tuple.__new__, Genes)
 
 
 @dataclass(frozen=True, slots=True, init=False, eq=False, repr=False)
@@ -21,23 +27,23 @@ class Genomes:
     genes: Genes
 
     def __init__(self, genes: Genes) -> None:
-        for array, dtype in zip(genes[:4], _DTYPES, strict=True):
-            if array.dtype != dtype or array.ndim != 1 or not array.flags.c_contiguous:
-                raise EvoframeError(
-                    "Genomes must be held in flat, contiguous arrays of evoframe.kernels.NODE and LINK, "
-                    "with int64 offsets."
-                )
         nodes, links, node_start, link_start, n_inputs, n_outputs = genes
-        nodes, links = nodes[: node_start[-1]], links[: link_start[-1]]  # Drops room that went unused.
-        object.__setattr__(
-            self, "genes", Genes(nodes, links, node_start, link_start, int(n_inputs), int(n_outputs))
-        )
+        if (nodes.dtype, links.dtype, node_start.dtype, link_start.dtype) != _DTYPES or not (
+            (nodes.strides, links.strides, node_start.strides, link_start.strides) == _STRIDES
+            or all(array.ndim == 1 and array.flags.c_contiguous for array in genes[:4])  # as empty ones are
+        ):
+            raise EvoframeError(
+                "Genomes must be held in flat, contiguous arrays of evoframe.kernels.NODE and LINK, "
+                "with int64 offsets."
+            )
+        nodes, links = nodes[: node_start.item(-1)], links[: link_start.item(-1)]  # Drops room that went unused.
+        _set_genes(self, _genes((nodes, links, node_start, link_start, int(n_inputs), int(n_outputs))))
 
     @staticmethod
     def _exactly(genes: Genes) -> "Genomes":
         """From arrays that were made here, and have no room to spare."""
         genomes = Genomes.__new__(Genomes)
-        object.__setattr__(genomes, "genes", genes)
+        _set_genes(genomes, genes)
         return genomes
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,13 +79,13 @@ class Genomes:
 
     def blank(self, size: int, n_nodes: Any, n_links: Any) -> Genes:
         """Room into which a kernel writes `size` genomes, in order, with up to this many genes in all."""
-        node_start, link_start = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64)
-        nodes, links, genes = np.empty(n_nodes, NODE), np.empty(n_links, LINK), self.genes
-        return Genes(nodes, links, node_start, link_start, genes.n_inputs, genes.n_outputs)
+        node_start, link_start = np.zeros(size + 1, _INTEGER), np.zeros(size + 1, _INTEGER)
+        return _genes((np.empty(n_nodes, NODE), np.empty(n_links, LINK), node_start, link_start, *self.genes[4:]))
 
     def room_to_grow(self, n_nodes: Any = 0, n_links: Any = 0) -> Genes:
         """Room for a copy of these genomes with this many more genes in all."""
-        return self.blank(len(self), len(self.genes.nodes) + n_nodes, len(self.genes.links) + n_links)
+        nodes, links, node_start = self.genes[:3]
+        return self.blank(len(node_start) - 1, len(nodes) + n_nodes, len(links) + n_links)
 
     def copy(self) -> "Genomes":
         nodes, links, node_start, link_start, *shape = self.genes
@@ -87,20 +93,29 @@ class Genomes:
 
     def read_only(self) -> "Genomes":
         """A view through which Python code cannot write."""
-        views = [array.view() for array in self.genes[:4]]
-        for view in views:
-            view.setflags(write=False)
-        return Genomes._exactly(Genes._make([*views, *self.genes[4:]]))
+        fields: list[Any] = [*self.genes]
+        for index in range(4):
+            fields[index] = view = fields[index].view()
+            view.setflags(False)
+        return Genomes._exactly(_genes(fields))
 
     def count_genes(self, rows: Array) -> tuple[int, int]:
         """The node genes and the link genes of these rows together."""
         return count_genes(self.genes, _as_rows(rows))
 
-    def take(self, rows: ArrayLike) -> "Genomes":
-        """A copy of these rows."""
+    def take(self, rows: ArrayLike, then: "Genomes | None" = None) -> "Genomes":
+        """A copy of these rows, and after them of any further genomes."""
         rows = _as_rows(rows)
-        out = self.blank(len(rows), *count_genes(self.genes, rows))
-        copy_genomes(self.genes, rows, out, 0)
+        n_nodes, n_links = count_genes(self.genes, rows)
+        if then is None:
+            out = self.blank(len(rows), n_nodes, n_links)
+        else:
+            out = self.blank(
+                len(rows) + len(then), n_nodes + len(then.genes.nodes), n_links + len(then.genes.links)
+            )
+        copy_genomes(self.genes, rows, False, out, 0)
+        if then is not None:
+            copy_genomes(then.genes, _NO_ROWS, True, out, len(rows))
         return Genomes._exactly(out)
 
     @staticmethod
@@ -111,9 +126,12 @@ class Genomes:
         sizes = [(len(part), len(part.genes.nodes), len(part.genes.links)) for part in parts]
         out, first_row = parts[0].blank(*map(sum, zip(*sizes, strict=True))), 0
         for part in parts:
-            copy_genomes(part.genes, np.arange(len(part)), out, first_row)
+            copy_genomes(part.genes, _NO_ROWS, True, out, first_row)
             first_row += len(part)
         return Genomes._exactly(out)
+
+
+_set_genes = vars(Genomes)["genes"].__set__
 
 
 def _from_bytes(*fields: Any) -> Genomes:
@@ -122,4 +140,4 @@ def _from_bytes(*fields: Any) -> Genomes:
 
 
 def _as_rows(rows: ArrayLike) -> Array:
-    return np.asarray(rows, np.int64).ravel()
+    return np.asarray(rows, _INTEGER).ravel()

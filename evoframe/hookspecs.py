@@ -11,8 +11,8 @@ arguments that it needs. "Rows" are integer arrays that index a population.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import pluggy
 
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 hookspec = pluggy.HookspecMarker("evoframe")
 hookimpl = pluggy.HookimplMarker("evoframe")
+
+_Method = TypeVar("_Method", bound=Callable[..., object])
 
 STAGES = {
     "initialize": "initialisation",
@@ -48,6 +50,16 @@ STAGES = {
 # Any number of plugins can hold these stages, and they run in the algorithm's order. Others take one.
 SHARED_STAGES = ("mutation", "observer", "stop rule")
 REQUIRED_HOOKS = ("initialize", "plan_replacement", "select_parents")
+
+
+def trusted(method: _Method) -> _Method:
+    """Spare a hook's result the host's checks, which cost as much as a quick kernel does.
+
+    The result must be new, valid, and in contiguous int64 or float64 arrays, or else a kernel may crash. It is
+    still checked inside a wrapper, and so by `check_plugin`.
+    """
+    vars(method)["evoframe_trusted"] = True
+    return method
 
 
 class Trained(NamedTuple):

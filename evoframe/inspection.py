@@ -16,13 +16,15 @@ from evoframe.tasks.base import Task
 class Inspector:
     """Each method returns the result in the form that the loop needs, or raises an error that names the plugin."""
 
-    def __init__(self, plugin: Any, hook: str, task: Task) -> None:
-        self._source, self._task = f"{name_of(plugin)}.{hook}", task
+    def __init__(self, plugin: Any, hook: str, task: Task, trusted: bool = False) -> None:
+        self._source, self._task, self.trusted = f"{name_of(plugin)}.{hook}", task, trusted
 
     def fault(self, what: str) -> EvoframeError:
         return EvoframeError(f"{self._source} returned {what}.")
 
     def genomes(self, returned: Any, count: int) -> Genomes:
+        if self.trusted:
+            return returned
         if not isinstance(returned, Genomes) or len(returned) != count:
             raise self.fault(f"{returned!r}, not Genomes with {count} rows")
         if returned.genes[-2:] != (self._task.n_inputs, self._task.n_outputs):
@@ -48,15 +50,19 @@ class Inspector:
             raise self.fault("a ragged sequence") from None
 
     def numbers(self, returned: Any, count: int) -> Array:
+        if self.trusted:
+            return returned
         array = self._as_array(returned)
         if array.shape != (count,) or array.dtype.kind not in "iuf":
             raise self.fault(f"{array.dtype} of shape {array.shape}, not {count} numbers")
-        if np.isnan(array).any():
+        if np.count_nonzero(np.isnan(array)):
             raise self.fault("NaN")
         return array.astype(np.float64)
 
     def integers(self, returned: Any, shape: tuple[int, ...] | None, below: int = 2**31, lowest: int = 0) -> Array:
         """Whole numbers from `lowest` up to `below`, in this shape, or flat and of any length."""
+        if self.trusted:
+            return returned
         array = self._as_array(returned)
         if (array.ndim != 1 if shape is None else array.shape != shape) or (
             array.size and array.dtype.kind not in "iu"

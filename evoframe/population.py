@@ -1,9 +1,10 @@
 """Scored genomes: as columns for plugins, and as individuals for DEAP."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from deap import base
@@ -14,14 +15,21 @@ from evoframe.kernels import Array
 from evoframe.network import Network, networks_of
 from evoframe.tasks.base import Task
 
-_LOWEST = np.finfo(np.float64).min
+_LOWEST = -sys.float_info.max
+_FEW = 8
 
 
 class _Fitness(base.Fitness):  # type: ignore[misc]
     """Its weighted value is a merit: see `Population`."""
 
+    @classmethod
+    def of(cls, *merits: float) -> Self:
+        fitness = cls.__new__(cls)  # DEAP's constructor takes several times longer, to the same effect.
+        fitness.wvalues = merits
+        return fitness
+
     def _values(self) -> tuple[float, ...]:
-        return tuple(self.weights[0] * (-np.inf if merit == _LOWEST else merit) for merit in self.wvalues)
+        return tuple([self.weights[0] * (-np.inf if merit == _LOWEST else merit) for merit in self.wvalues])
 
     values = property(_values, base.Fitness.setValues, base.Fitness.delValues)
 
@@ -39,7 +47,7 @@ class Individual:
 
     __slots__ = ("__dict__", "_coding", "_genomes", "fitness", "row")
 
-    def __init__(self, genomes: Genomes, row: int, fitness: base.Fitness, coding: Coding) -> None:
+    def __init__(self, genomes: Genomes, row: int, fitness: _Fitness, coding: Coding) -> None:
         self._genomes, self.row, self.fitness, self._coding = genomes, row, fitness, coding
 
     @property
@@ -55,8 +63,7 @@ class Individual:
 
     def with_fitness(self, score: float) -> "Individual":
         """A copy that holds no whole population."""
-        fitness = type(self.fitness)()
-        fitness.wvalues = (max(score * fitness.weights[0], float(_LOWEST)),)
+        fitness = self.fitness.of(max(score * self.fitness.weights[0], _LOWEST))
         return Individual(self.genome, 0, fitness, self._coding)
 
     def __len__(self) -> int:
@@ -66,8 +73,11 @@ class Individual:
         return f"<Individual: fitness {self.fitness.values[0]:g}, {self.network!r}>"
 
     def __deepcopy__(self, memo: Any) -> "Individual":
-        """Copies only this row, so that a hall of fame holds no whole population."""
-        return Individual(self._genomes.take([self.row]), 0, self.fitness.__deepcopy__(memo), self._coding)
+        """It holds no whole population, so that a hall of fame does not."""
+        fitness = self.fitness.of(*self.fitness.wvalues)
+        if len(self._genomes) <= _FEW:
+            return Individual(self._genomes, self.row, fitness, self._coding)
+        return Individual(self.genome, 0, fitness, self._coding)
 
 
 class Species(NamedTuple):
@@ -96,20 +106,20 @@ class Members(NamedTuple):
     trained: Genomes
     traits: dict[str, Array]
 
-    def take(self, rows: Array) -> "Members":
-        genomes, traits = self.genomes.take(rows), {name: column[rows] for name, column in self.traits.items()}
-        return Members(genomes, genomes if self.trained is self.genomes else self.trained.take(rows), traits)
+    def take(self, rows: Array, then: "Members | None" = None) -> "Members":
+        """These rows, and after them any further members."""
+        genomes = trained = self.genomes.take(rows, then and then.genomes)
+        if self.trained is not self.genomes or (then and then.trained is not then.genomes):
+            trained = self.trained.take(rows, then and then.trained)
+        traits = {
+            name: np.concatenate([column[rows], then.traits[name]]) if then else column[rows]
+            for name, column in self.traits.items()
+        }
+        return Members(genomes, trained, traits)
 
     def read_only(self) -> "Members":
         genomes = self.genomes.read_only()
         return Members(genomes, genomes if self.trained is self.genomes else self.trained.read_only(), self.traits)
-
-    def followed_by(self, others: "Members") -> "Members":
-        genomes = trained = Genomes.concatenate([self.genomes, others.genomes])
-        if self.trained is not self.genomes or others.trained is not others.genomes:
-            trained = Genomes.concatenate([self.trained, others.trained])
-        traits = {name: np.concatenate([column, others.traits[name]]) for name, column in self.traits.items()}
-        return Members(genomes, trained, traits)
 
 
 @dataclass(eq=False)
@@ -127,7 +137,7 @@ class Population:
 
     def __post_init__(self) -> None:
         for column in (self.fitness, self.merit, self.species, *self.traits.values()):
-            column.setflags(write=False)
+            column.setflags(False)
 
     def __len__(self) -> int:
         return len(self.fitness)
@@ -144,22 +154,24 @@ class Population:
     def ranking(self) -> Array:
         """All rows, best first. Equals stay in order."""
         rows = (-self.merit).argsort(kind="stable")
-        rows.setflags(write=False)
+        rows.setflags(False)
         return rows
 
     @cached_property
     def by_species(self) -> Species:
         rows = self.ranking[self.species[self.ranking].argsort(kind="stable")]
         labels = self.species[rows]
-        boundary = np.ones(len(rows) + 1, np.bool_)
-        boundary[1:-1] = labels[1:] != labels[:-1]
+        boundary = np.empty(len(rows) + 1, np.bool_)
+        boundary[0], boundary[1:-1], boundary[-1] = True, labels[1:] != labels[:-1], True
         start = boundary.nonzero()[0]
         return Species(labels[start[:-1]], start, rows)
 
     @property
     def n_worse(self) -> Array:
         """For each genome, how many have a lower merit."""
-        return self.merit[self.ranking[::-1]].searchsorted(self.merit)
+        counts, worst_first = np.empty(len(self), np.int64), self.merit[rows := self.ranking[::-1]]
+        counts[rows] = worst_first.searchsorted(worst_first)  # In order, the searches stay in the cache.
+        return counts
 
     @property
     def shares(self) -> Array:
@@ -181,10 +193,15 @@ class Population:
         kind, individuals = Maximized if self.task.maximize or scores == "shares" else Minimized, []
         merits = as_merit(self.fitness * kind.weights[0]) if scores == "fitness" else getattr(self, scores)
         for row, merit in zip(rows.tolist(), merits[rows].tolist(), strict=True):
-            fitness: Any = kind.__new__(kind)  # DEAP's constructor takes several times longer, to the same effect.
-            fitness.wvalues = (merit,)
-            individuals.append(Individual(self.members.trained, row, fitness, self.task.coding))
+            individuals.append(Individual(self.members.trained, row, kind.of(merit), self.task.coding))
         return individuals
+
+    def detached(self, rows: list[int]) -> list[Individual]:
+        """As `individuals`, for keeping: they hold only the genes of these rows."""
+        genomes, kind = self.members.trained.take(rows), Maximized if self.task.maximize else Minimized
+        return [
+            Individual(genomes, at, kind.of(self.merit.item(row)), self.task.coding) for at, row in enumerate(rows)
+        ]
 
     def take(self, rows: Array) -> "Population":
         return Population(
@@ -195,7 +212,8 @@ class Population:
         return Population(self.members, self.fitness, self.merit, species, self.task)
 
     def with_merit(self, merit: Array) -> "Population":
-        merit = np.where(self.merit > -np.inf, as_merit(merit), -np.inf)
+        merit = as_merit(merit)
+        merit[self.merit == -np.inf] = -np.inf
         return Population(self.members, self.fitness, merit, self.species, self.task)
 
 

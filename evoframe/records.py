@@ -1,7 +1,6 @@
 """The record of a run, kept in DEAP's statistics, logbook and hall of fame."""
 
 import copy
-import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ import numpy as np
 from deap import tools
 
 from evoframe.kernels import Array
+from evoframe.kernels.genes import count_all_enabled
 from evoframe.network import Network
 from evoframe.population import Individual, Population
 
@@ -127,17 +127,17 @@ class Records:
         hall, merit = self.hall_of_fame, candidates.merit
         if candidates.task.noisy:
             hall.clear()  # The best score ever seen would be the luckiest.
-        known = [individual.fitness.wvalues[0] for individual in hall]
-        rows = (merit > (known[-1] if len(known) == _HALL_SIZE else -math.inf)).nonzero()[0][::-1]
-        first_with = dict(zip(merit[rows].tolist(), rows.tolist(), strict=True))
-        best = heapq.nlargest(_HALL_SIZE, first_with.keys() | known)
-        if contenders := [first_with[score] for score in best if score not in known]:
-            hall.update(candidates.individuals(contenders))
-        if solved.any():
+        known = [fitness.wvalues[0] for fitness in hall.keys]  # worst first
+        rows = (merit > (known[0] if len(known) == _HALL_SIZE else -math.inf)).nonzero()[0]
+        if len(rows):
+            first_with = dict(zip(merit[rows[::-1]].tolist(), rows[::-1].tolist(), strict=True))
+            best = sorted(first_with.keys() | known, reverse=True)[:_HALL_SIZE]
+            hall.update(candidates.detached([first_with[score] for score in best if score not in known]))
+        if np.count_nonzero(solved):
             rows = np.flatnonzero(solved) + (len(candidates) - len(solved))
-            (solver,) = candidates.individuals([rows[merit[rows].argmax()]])
+            (solver,) = candidates.detached([rows[merit[rows].argmax()]])
             if self.solution is None or solver.fitness > self.solution.fitness:
-                self.solution = copy.deepcopy(solver)
+                self.solution = solver
 
     def log(self, generation: int, population: Population, extra: dict[str, Any]) -> None:
         genomes, best = population.genomes, self.leader
@@ -152,10 +152,11 @@ class Records:
             "hidden": best.network.n_hidden,
             "links": best.network.n_links,
             "mean_hidden": len(genes.nodes) / len(genomes) - n_fixed,
-            "mean_links": int(genomes.n_links.sum()) / len(genomes),
+            "mean_links": count_all_enabled(genes) / len(genomes),
             "species": len(population.by_species.labels),
-            **{name: float(np.median(column)) for name, column in population.traits.items()},
         }
+        for name, column in population.traits.items():
+            row[name] = float(np.median(column))
         self.logbook.record(**row)
         self.amend(extra)
 
@@ -190,5 +191,4 @@ def _valid_fitness(population: Population) -> Array:
 
 
 def _mean(column: Array) -> float:
-    with np.errstate(invalid="ignore", over="ignore"):  # Infinite scores of both signs have no mean.
-        return float(np.add.reduce(column / len(column)))
+    return sum((column / len(column)).tolist())  # Unlike NumPy's, it takes infinities of both signs in silence.

@@ -1,6 +1,7 @@
 """One run's plugins, called through pluggy."""
 
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import pluggy
@@ -12,6 +13,9 @@ from evoframe.errors import EvoframeError
 from evoframe.inspection import Inspector
 from evoframe.plugin_settings import traits_of
 from evoframe.traits import Adapting, Ladder
+
+# pluggy inspects every name that it finds.
+_SPECS: Any = SimpleNamespace(**{name: getattr(hookspecs, name) for name in (*hookspecs.STAGES, "check_setup")})
 
 
 class _Registration:
@@ -25,7 +29,7 @@ class _Registration:
         vars(self).update(self.hooks)
 
     def __dir__(self) -> list[str]:
-        return list(self.hooks)  # pluggy inspects every name that it finds.
+        return list(self.hooks)
 
     def holds(self, hook: str) -> bool:
         return hook in self.hooks and not is_wrapper(self.hooks[hook])
@@ -35,14 +39,21 @@ class Holder(Inspector):
     """One plugin's implementation of one hook, inside any wrappers."""
 
     def __init__(self, registration: _Registration, caller: pluggy.HookCaller, run: RunState, place: int) -> None:
-        super().__init__(registration.plugin, caller.name, run.task)
+        self._method, is_bare = registration.hooks[caller.name], len(found := caller.get_hookimpls()) == 1
+        trusted = is_bare and hasattr(self._method, "evoframe_trusted")
+        super().__init__(registration.plugin, caller.name, run.task, trusted)
+        # pluggy's call takes longer than many a hook, and only wrappers and defaults need it.
+        self._wanted = found[0].argnames if is_bare and not found[0].kwargnames else None
         self.plugin, self.traits = registration.plugin, registration.traits
         self._state, self._caller, self._run = registration.state, caller, run
         self._purpose = f"{caller.name} {place}"
 
     def __call__(self, **arguments: Any) -> Any:
+        arguments["context"] = Context(self._run, self._purpose, self._state)
         try:
-            return self._caller(context=Context(self._run, self._purpose, self._state), **arguments)
+            if self._wanted is None:
+                return self._caller(**arguments)
+            return self._method(*map(arguments.__getitem__, self._wanted))
         except Exception as error:
             if self._state and self._run.resumed:
                 error.add_note(
@@ -51,12 +62,12 @@ class Holder(Inspector):
             raise
 
 
-class Stages:
+class Stages(dict[str, list[Holder]]):
     """`stages[hook]` is the list of plugins that hold a hook, in the algorithm's order."""
 
     def __init__(self, algorithm: Algorithm, run: RunState) -> None:
         manager = pluggy.PluginManager("evoframe")
-        manager.add_hookspecs(hookspecs)
+        manager.add_hookspecs(_SPECS)
         self.ladders: dict[str, Ladder] = {}
         registrations = [_Registration(plugin, self.ladders) for plugin in algorithm]
         # By name, so that a plugin finds its state again when others have come or gone.
@@ -71,10 +82,9 @@ class Stages:
             except pluggy.PluginValidationError as error:
                 raise EvoframeError(" ".join(str(error).split())) from None
             _give_wrappers_contexts(manager, registration, run)
-        self._holders: dict[str, list[Holder]] = {}
         for hook in hookspecs.STAGES:
             holders = [registration for registration in registrations if registration.holds(hook)]
-            self._holders[hook] = [
+            self[hook] = [
                 Holder(
                     holder,
                     _caller(manager, hook, [other for other in holders if other is not holder]),
@@ -96,9 +106,6 @@ class Stages:
                 f"Give it one, or use algorithm.without({trainer})."
             )
         manager.hook.check_setup(algorithm=algorithm, task=run.task)
-
-    def __getitem__(self, hook: str) -> list[Holder]:
-        return self._holders[hook]
 
 
 def _caller(manager: pluggy.PluginManager, hook: str, others: list[_Registration]) -> pluggy.HookCaller:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 
 from evoframe.kernels.compiler import Array, fixed_kernel, inline, intrinsic
 from evoframe.kernels.memory import view
@@ -67,6 +68,20 @@ def links_of(_: Any, genes: Any, row: Any) -> Any:
     return _genes_of(genes, "links", "link_start")
 
 
+@intrinsic
+def _copy(_: Any, source: Any, out: Any) -> Any:
+    """`out[:] = source` for flat arrays of one type and length, as a block of memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        old, new = (
+            context.make_array(kind)(context, builder, each)
+            for kind, each in zip(signature.args, arguments, strict=True)
+        )
+        cgutils.raw_memmove(builder, new.data, old.data, old.nitems, old.itemsize)
+
+    return types.void(source, out), emit
+
+
 @inline
 def resize(genes: Genes, row: int, n_nodes: int, n_links: int) -> None:
     """Set the size of the genome that is being written, which is the last one so far."""
@@ -81,17 +96,15 @@ def resize(genes: Genes, row: int, n_nodes: int, n_links: int) -> None:
 def copy_genome(genes: Genes, row: int, out: Genes, out_row: int) -> None:
     nodes, links = nodes_of(genes, row), links_of(genes, row)
     resize(out, out_row, len(nodes), len(links))
-    out_nodes, out_links = nodes_of(out, out_row), links_of(out, out_row)
-    for position in range(len(nodes)):
-        out_nodes[position] = nodes[position]
-    for position in range(len(links)):
-        out_links[position] = links[position]
+    _copy(nodes, nodes_of(out, out_row))
+    _copy(links, links_of(out, out_row))
 
 
 @fixed_kernel
-def copy_genomes(genes: Genes, rows: Array, out: Genes, first_row: int) -> None:
-    for index in range(len(rows)):
-        copy_genome(genes, rows[index], out, first_row + index)
+def copy_genomes(genes: Genes, rows: Array, every: bool, out: Genes, first_row: int) -> None:
+    """Copy these rows, or `every` one, to `out` from `first_row` on."""
+    for index in range(len(genes.node_start) - 1 if every else len(rows)):
+        copy_genome(genes, index if every else rows[index], out, first_row + index)
 
 
 @fixed_kernel
@@ -118,3 +131,8 @@ def count_enabled(links: Array) -> int:
 def count_enabled_links(genes: Genes, out: Array) -> None:
     for row in range(len(out)):
         out[row] = count_enabled(links_of(genes, row))
+
+
+@fixed_kernel
+def count_all_enabled(genes: Genes) -> int:
+    return count_enabled(genes.links)

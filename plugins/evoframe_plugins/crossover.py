@@ -46,12 +46,16 @@ class AlignedCrossover:
     unite_ties: bool = True
 
     @ef.hookimpl
+    @ef.trusted
     def cross_over(self, population: ef.Population, parents: Array, context: ef.Context) -> ef.Genomes:
         genomes, first, second = population.genomes, parents[:, 0], parents[:, 1]
-        united = (population.merit[first] == population.merit[second]) & (first != second) & self.unite_ties
-        out = genomes.blank(len(parents), *genomes.count_genes(np.concatenate([first, second[united]])))
+        givers, united = first, np.zeros(len(parents), np.bool_)
+        if self.unite_ties:
+            united = (population.merit[first] == population.merit[second]) & (first != second)
+            givers = np.concatenate([first, second[united]])
+        out = genomes.blank(len(parents), *genomes.count_genes(givers))
         keep_disabled = -1.0 if self.keep_disabled is None else self.keep_disabled
-        moved = np.empty((2, len(out.nodes)), np.int32)
+        moved = np.empty((2, len(out.nodes) * self.unite_ties), np.int32)
         _cross(_Parents(genomes.genes, parents, united), self.mix, keep_disabled, context.seed, moved, out)
         return ef.Genomes(out)
 

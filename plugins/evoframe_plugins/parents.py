@@ -1,7 +1,7 @@
 """Who breeds, and with whom."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap import tools
@@ -55,15 +55,14 @@ class SharedFitness:
     stagnation: ef.Count | None = 15
 
     @ef.hookimpl
+    @ef.trusted
     def select_parents(self, population: ef.Population, count: int, kept: Array, context: ef.Context) -> Array:
-        species = population.by_species
-        # Eq. 1 divides each fitness by the size of its species, so that a species' sum is its mean.
-        shared = np.add.reduceat(population.shares[species.rows], species.start[:-1]) / species.sizes
-        shared *= self._thriving(population, context)
-        kept_in = np.bincount(species.labels.searchsorted(population.species[kept]), minlength=len(shared))
+        species, pairs = population.by_species, np.empty((count, 2), np.int64)
+        places = np.array(self._thriving(population, context), np.float64)
         # Kept parents take up places of their species, unless all are kept.
-        places = shared * ((count + len(kept)) / np.add.reduce(shared)) - kept_in * (len(kept) < len(population))
-        quotas, pairs = apportion(population, np.maximum(places, 0), count), np.empty((count, 2), np.int64)
+        seated = population.species[kept if len(kept) < len(population) else kept[:0]]
+        _share(species, population.shares, count + len(kept), species.labels.searchsorted(seated), places)
+        quotas = apportion(population, places, count)
         mating = _Mating(self.fraction, self.crossover, self.between_species)
         _pair(species.rows, species.start, quotas, mating, context.seed, pairs)
         return pairs
@@ -79,6 +78,23 @@ class SharedFitness:
         return [
             merit == best or now - peak[1] < patience for merit, peak in zip(merits, peaks.values(), strict=True)
         ]
+
+
+@fixed_kernel
+def _share(species: Any, shares: Array, n_places: int, seated: Array, places: Array) -> None:
+    """Turn `places` from whether each species thrives into its part of them, less those that are `seated`."""
+    total = 0.0
+    for index in range(len(places)):
+        first, end, summed = species.start[index], species.start[index + 1], 0.0
+        for at in range(first, end):
+            summed += shares[species.rows[at]]
+        # Eq. 1 divides each fitness by the size of its species, so that a species' sum is its mean.
+        places[index] *= summed / (end - first)
+        total += places[index]
+    for index in range(len(places)):
+        places[index] *= n_places / total
+    for index in seated:
+        places[index] = max(places[index] - 1, 0.0)
 
 
 @inline

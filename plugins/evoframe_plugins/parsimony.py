@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import evoframe as ef
-from evoframe.kernels import Array
+from evoframe.kernels import Array, Genes, count_enabled, fixed_kernel, links_of, nodes_of
 from evoframe_plugins.choices import NonNegative
 
 _LEAST_UNIT, _TIE_UNIT = 0.001, 1e-9
@@ -27,18 +27,34 @@ class SizeCost:
     cost: NonNegative = 0.02
 
     @ef.hookimpl
+    @ef.trusted
     def weigh(self, population: ef.Population, context: ef.Context) -> Array:
-        merit, sizes, state = population.merit, population.genomes.sizes, context.state
+        merit, genomes, state = population.merit, population.genomes, context.state
         if "start" not in state and len(usable := merit[abs(merit) < 1e300]):
             state["start"] = float(np.median(usable))
-        free = state.setdefault("free", 2 * int(sizes.max()) + _FREE_GENES)
-        best = float(merit.max())
+        if "free" not in state:
+            state["free"] = 2 * int(genomes.sizes.max()) + _FREE_GENES
+        best, charged = merit.item(merit.argmax()), merit.copy()
         gain = best - state.get("start", best)
         if 0 < gain < 1e300:
-            unit, doublings = min(max(abs(best), _LEAST_UNIT * gain), gain), np.log2(sizes) - math.log2(sizes.min())
+            unit, free = min(max(abs(best), _LEAST_UNIT * gain), gain), 0.0
         elif gain <= 0 and abs(best) < 1e300:
-            unit, doublings = _TIE_UNIT * (abs(best) or 1), np.log2(np.maximum(sizes / free, 1))
+            unit, free = _TIE_UNIT * (abs(best) or 1), float(state["free"])
         else:
-            return merit
-        with np.errstate(over="ignore"):  # The lowest score that there is can go no lower.
-            return merit - self.cost * unit * doublings
+            return charged
+        _charge(genomes.genes, float(self.cost * unit), free, np.empty(len(merit)), charged)
+        return charged
+
+
+@fixed_kernel
+def _charge(genes: Genes, price: float, free: float, sizes: Array, merit: Array) -> None:
+    """Take the price of each doubling beyond the size that is `free`, or if that is 0, beyond the smallest."""
+    smallest = math.inf
+    for row in range(len(merit)):
+        sizes[row] = len(nodes_of(genes, row)) + count_enabled(links_of(genes, row))
+        smallest = min(smallest, sizes[row])
+    for row in range(len(merit)):
+        if free:
+            merit[row] -= price * math.log2(max(sizes[row] / free, 1.0))
+        else:
+            merit[row] -= price * (math.log2(sizes[row]) - math.log2(smallest))

@@ -10,7 +10,7 @@ def apportion(population: ef.Population, weights: Array, places: int) -> Array:
     """Whole numbers in proportion to each species' weight, that sum to `places`. Rounding favours the best."""
     best_first = (-population.merit[population.by_species.champions]).argsort(kind="stable")
     quotas = np.empty(len(weights), np.int64)
-    _apportion(weights.astype(np.float64), best_first, places, quotas)
+    _apportion(np.asarray(weights, np.float64), best_first, places, quotas)
     return quotas
 
 

@@ -15,6 +15,7 @@ class KeepChampions:
     above: Whole = 5
 
     @ef.hookimpl
+    @ef.trusted
     def plan_replacement(self, population: ef.Population) -> tuple[Array, int]:
         species = population.by_species
         champions = species.champions

@@ -2,6 +2,8 @@
 
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 import evoframe as ef
 from evoframe.kernels import (
     Array,
@@ -50,11 +52,12 @@ class AddLink:
     grows: ClassVar[bool] = True
 
     @ef.hookimpl
+    @ef.trusted
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
         task = context.task
         recurrent = task.kind != "data" and (task.memory if self.recurrent is None else self.recurrent)
         linking = _Linking(noise(self.distribution, self.scale), self.recurrent_share * recurrent)
-        out = offspring.room_to_grow(n_links=edits.sum())
+        out = offspring.room_to_grow(n_links=int(np.add.reduce(edits)))
         _add_links(offspring.genes, edits, linking, context.seed, out)
         return ef.Genomes(out)
 
@@ -67,6 +70,7 @@ class RemoveLink:
     shrinks: ClassVar[bool] = True
 
     @ef.hookimpl
+    @ef.trusted
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
         out = offspring.room_to_grow()
         _remove_links(offspring.genes, edits, context.seed, out)
@@ -95,8 +99,21 @@ def _draw_ends(genes: Genes, nodes: Array, recurrent: bool, stream: Stream) -> t
 
 
 @inline
+def _is_full(genes: Genes, n_nodes: int, links: Array) -> bool:
+    """Whether it has all the links that make no cycle. Small networks often do."""
+    n_hidden, count = n_nodes - genes.n_inputs - genes.n_outputs, 0
+    most = (genes.n_inputs + n_hidden) * genes.n_outputs + n_hidden * (2 * genes.n_inputs + n_hidden - 1) // 2
+    if len(links) >= most:
+        for link in links:
+            count += link.enabled & (not link.recurrent)
+    return count == most
+
+
+@inline
 def _add_link(genes: Genes, row: int, linking: _Linking, stream: Stream) -> None:
     nodes, links = nodes_of(genes, row), links_of(genes, row)
+    if linking.recurrent_share == 0 and _is_full(genes, len(nodes), links):
+        return
     for _ in range(_TRIES):
         recurrent = uniform(stream) < linking.recurrent_share
         source, target = _draw_ends(genes, nodes, recurrent, stream)

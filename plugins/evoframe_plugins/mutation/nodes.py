@@ -3,6 +3,8 @@
 import math
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 import evoframe as ef
 from evoframe.kernels import (
     Activation,
@@ -70,9 +72,10 @@ class AddNode:
     grows: ClassVar[bool] = True
 
     @ef.hookimpl
+    @ef.trusted
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
-        n_new = edits.sum()
-        n_links = edits @ (offspring.n_nodes + edits) if self.layered or self.gentle else 2 * n_new
+        n_new = int(np.add.reduce(edits))
+        n_links = int(edits.dot(offspring.n_nodes + edits)) if self.layered or self.gentle else 2 * n_new
         kind, out = node_kind(self.activation, self.gain), offspring.room_to_grow(n_new, n_links)
         if self.layered or self.gentle:
             growth = _Growth(kind, self.layered, self.depth, self.gentle, self.fan_in, self.scale)
@@ -90,6 +93,7 @@ class RemoveNode:
     shrinks: ClassVar[bool] = True
 
     @ef.hookimpl
+    @ef.trusted
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
         out = offspring.room_to_grow()
         _remove_nodes(offspring.genes, edits, context.seed, out)

@@ -55,6 +55,7 @@ class MutateWeights(_WeightMutation):
     each: ef.Probability = 1.0
 
     @ef.hookimpl
+    @ef.trusted
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
         _change_all(offspring.genes, edits, self._change(), self.each, context.seed)
         return offspring
@@ -65,6 +66,7 @@ class ChangeWeight(_WeightMutation):
     """Change one weight or bias, in the way of `MutateWeights`."""
 
     @ef.hookimpl
+    @ef.trusted
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
         _change_one(offspring.genes, edits, self._change(), context.seed)
         return offspring
