@@ -27,7 +27,7 @@ class Course(NamedTuple):
     target: float | None = None
 
 
-XOR_COURSES = [Course(150, 100, 5, 20), Course(150, 20, 5), Course(1000, 20, 3, 50), Course(10_000, 5, 1, 50)]
+XOR_COURSES = [Course(150, 100, 5, 20), Course(150, 20, 5), Course(1000, 20, 3, 50), Course(10_000, 10, 1, 50)]
 SPIRALS_COURSE = Course(150, 20, 3, 200)
 
 
@@ -55,7 +55,7 @@ def _race(experiment: Experiment, course: Course, task: str, rows: Rows, peers: 
             ours, theirs = runs[name], runs[peer]
             work = f"A generation of `{name}` on {task}, population {size:,}, mean of {generations}"
             target = course.target if peer == neat_python.NAME else None
-            note = _note(ours, theirs, generations)
+            note = _note(ours, theirs)
             yield Race(work, ours.seconds / generations, peer, theirs.seconds / generations, target, note)
 
 
@@ -63,17 +63,17 @@ def _evolve(algorithm: Callable[..., ef.Algorithm], rows: Rows, size: int, gener
     started = time.process_time()
     task = ef.Classification(*rows, loss="mse", validation=0, scale=False)
     result = ef.Evolution(algorithm(size=size), task, seed=seed, workers=1, progress=False).evolve(generations)
-    last = result.logbook[-1]
-    return Run(time.process_time() - started, result.evaluations, last["mean_hidden"], last["mean_links"])
+    seconds, last = time.process_time() - started, result.logbook[-1]
+    return Run(seconds, (result.evaluations - size) / generations, last["mean_hidden"], last["mean_links"])
 
 
 def _typical(runs: tuple[Run, ...]) -> Run:
     return Run(*map(median, zip(*runs, strict=True)))
 
 
-def _note(ours: Run, theirs: Run, generations: int) -> str:
+def _note(ours: Run, theirs: Run) -> str:
     note = (
         f"{ours.hidden:.1f} hidden nodes and {ours.links:.1f} links against {theirs.hidden:.1f} and "
-        f"{theirs.links:.1f}; scores {ours.scored / generations:,.0f} against {theirs.scored / generations:,.0f}"
+        f"{theirs.links:.1f}; scores {ours.scored:,.0f} networks against {theirs.scored:,.0f}"
     )
     return f"{note}; it first compiles for {shown(theirs.compiling)}" if theirs.compiling else note

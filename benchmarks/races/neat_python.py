@@ -36,7 +36,7 @@ def evolve(size: int, generations: int, seed: int, rows: Rows = XOR) -> Run:
     score(genomes := list(population.population.items()), settings)  # `run` leaves the last offspring unscored.
     seconds = time.process_time() - started
     nodes, links = map(fmean, zip(*(genome.size() for _, genome in genomes), strict=True))
-    return Run(seconds, size * (generations + 1), nodes - 1, links)
+    return Run(seconds, len(genomes), nodes - 1, links)
 
 
 def solve(error: float, seed: int) -> float:

@@ -26,7 +26,8 @@ def evolve(size: int, generations: int, seed: int) -> Run:
     # A weight is a node of its own, in the middle of a link.
     ends = [node for graph in graphs for node in graph if node["node_type"] != "Edge"]
     links = sum(len(node["incoming"]["inner"]) for node in ends) / len(graphs)
-    return Run(seconds, result.metrics()["count.evaluation"].sum(), hidden, links)
+    scored = (result.metrics()["count.evaluation"].sum() - size) / generations
+    return Run(seconds, scored, hidden, links)
 
 
 def solve(error: float, seed: int) -> float:

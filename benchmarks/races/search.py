@@ -12,7 +12,7 @@ XOR = Rows([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]], [0, 1, 1, 0])
 
 
 class Run(NamedTuple):
-    """`seconds` and `scored` are the whole run's. `hidden` and `links` are means over its last population."""
+    """`seconds` is for the whole run, and `scored` for a generation. The sizes are means over the last one."""
 
     seconds: float
     scored: float

@@ -27,7 +27,7 @@ def evolve(size: int, generations: int, seed: int) -> Run:
         jax.block_until_ready(state)
         seconds = time.process_time() - started
     nodes, links = (np.isfinite(genes[:, :, 0]).sum() / size for genes in (state.pop_nodes, state.pop_conns))
-    return Run(seconds, size * generations, float(nodes) - 3, float(links), compiling)
+    return Run(seconds, size, float(nodes) - 3, float(links), compiling)
 
 
 @cache
