@@ -32,7 +32,16 @@ def kernel(function: _Function) -> _Function:
 
     The cache follows edits to the function's file, and to files with `@inline` code in its package and evoframe.
     """
-    dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function, nogil=True)
+
+
+def kernel_with_gil(function: Callable[..., Any]) -> Any:
+    """As `kernel`, for a short call that reads Python's objects."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: Callable[..., Any], nogil: bool) -> Any:
+    dispatcher = njit(nogil=nogil, **_OPTIONS)(function)
     try:
         dispatcher.enable_caching()
     except RuntimeError:  # No writable folder, or no source file: every process compiles for itself.
