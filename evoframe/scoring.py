@@ -28,8 +28,7 @@ def trials(run: RunState, genome: Genomes, seeds: list[int]) -> Array:
 
 
 def _trials(task: Task, copies: Genomes, seeds: Array) -> Array:
-    programs = decode(copies.take([0]).genes)[0]
-    return np.concatenate([task.trial(programs, seed).fitness for seed in seeds.tolist()])
+    return task.trials(decode(copies.take([0]).genes)[0], seeds.tolist())
 
 
 def training_losses(run: RunState, genomes: Genomes) -> Array:

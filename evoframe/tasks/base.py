@@ -38,6 +38,7 @@ class Task(ABC):
     noisy = False  # One network can score differently each time.
     holds_out = False  # Fitness is measured on rows that trainers do not see.
     memory = False  # It calls for recurrent links.
+    batched = False  # Its Python code scores many networks in about the time of a few.
     patience = 1.0  # More lets a run without limits go on for longer without progress.
     threshold: float | None = None  # The mean score at which a noisy task is solved.
 
@@ -61,6 +62,10 @@ class Task(ABC):
     def trial(self, programs: Programs, seed: int) -> Scores:
         """The least of which a noisy score is made, such as one episode."""
         return self.score(programs, seed)
+
+    def trials(self, programs: Programs, seeds: list[int]) -> Array:
+        """The score of a single program in a trial for each seed."""
+        return np.concatenate([self.trial(programs, seed).fitness for seed in seeds])
 
     def passes_final_test(self, network: Network) -> bool:
         """A test of "solved" that is too costly for any but a generation's best network."""

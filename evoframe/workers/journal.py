@@ -27,6 +27,7 @@ class Journal:
         self._memory = RawArray("d", _SCORES + _MOST_SCORES)
         self._memory[_SINCE] = math.inf
         self._known: dict[int, float] = {}
+        self.is_timed = False
 
     @cached_property
     def _cells(self) -> Any:
@@ -80,7 +81,7 @@ class Journal:
 
     def excuse_loading(self) -> None:
         """Importing and compiling are part of a worker's start, whenever they happen."""
-        n_modules = 0
+        self.is_timed, n_modules = True, 0
 
         def on_audit(name: str, _: Any) -> None:
             nonlocal n_modules
@@ -101,6 +102,11 @@ def attempt(function: Callable[..., float], *arguments: Any) -> float:
     if _current is None or _current.evaluation is not None:  # A fitness function may hold a run of its own.
         return function(*arguments)
     return _current.attempt(function, arguments)
+
+
+def is_timed() -> bool:
+    """Whether a time-out holds for each evaluation here."""
+    return _current is not None and _current.is_timed
 
 
 def run_clock(running: bool = True) -> None:

@@ -106,6 +106,8 @@ class Workers:
         size = self._crew.size
         if size == 1 or (work is None and self._here):
             return [0, count]
+        if work is None and self._task.batched:
+            work = 0  # One share for each worker.
         if work is not None:
             worthwhile = (
                 work / _LEAST_WORK_FOR_A_THREAD if self._here else max(size, work / _LEAST_WORK_FOR_A_PROCESS)
