@@ -10,7 +10,7 @@ from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
 
 _FLOAT64 = np.dtype(np.float64)
-_VALUES_IN_A_BLOCK = 2**18
+VALUES_IN_A_BLOCK = 2**18
 
 
 class PickedRows:
@@ -36,9 +36,11 @@ def as_numbers(name: str, values: ArrayLike) -> Array:
     """A contiguous, writable float64 array, which is `values` itself where that is one already."""
     try:
         array = np.asarray(values)
+        if array.dtype == _FLOAT64 and array.flags.carray:
+            return array
         if array.dtype.kind in "cmM":
             raise TypeError(f"it holds {array.dtype}")
-        return array if array.dtype == _FLOAT64 and array.flags.carray else array.astype(np.float64, order="C")
+        return array.astype(_FLOAT64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise EvoframeError(f"{name} must be a rectangular array of real numbers: {error}") from None
 
@@ -54,7 +56,7 @@ def as_stored(name: str, values: ArrayLike | PickedRows) -> Matrix:
 
 def block_slices(shape: tuple[int, ...]) -> Iterator[slice]:
     """Runs of a matrix's rows that are small enough to copy, and to work through between two looks at Ctrl-C."""
-    step = max(1, _VALUES_IN_A_BLOCK // max(1, shape[1]))
+    step = max(1, VALUES_IN_A_BLOCK // max(1, shape[1]))
     return (slice(first, first + step) for first in range(0, shape[0], step))
 
 

@@ -1,6 +1,6 @@
 """What stands between a user's values and a network's: scaling, softmax and labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,10 @@ class Coding:
     flat_target: bool = False  # `predict` drops the axis of the single output.
     input_names: tuple[str, ...] | None = None
     single_precision: bool = False  # `predict` gives float32, as most action spaces want.
+    n_outputs: int = field(init=False)  # Stored, since every step of a network asks for it.
 
-    @property
-    def n_outputs(self) -> int:
-        return len(self.scaling) - self.n_inputs
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n_outputs", len(self.scaling) - self.n_inputs)
 
     def inputs(self, rows: Any) -> Array:
         """Rows as numbers. Where both they and the inputs have names, columns go by name."""
@@ -40,6 +40,8 @@ class Coding:
     def predictions(self, outputs: Array) -> Array:
         """Labels or values from outputs, whose last axis is the outputs of one row."""
         if self.labels is not None:
+            if outputs.ndim == 1 and not self.softmax:  # NumPy is slow on a single number.
+                return self.labels[int(outputs.item(0) > 0.5)]
             return self.labels[outputs.argmax(-1) if self.softmax else (outputs[..., 0] > 0.5).astype(np.intp)]
         outputs = outputs.astype(np.float32) if self.single_precision else outputs
         return outputs.take(0, axis=-1) if self.flat_target else outputs

@@ -8,18 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoframe import network_file
-from evoframe.arrays import block_slices
+from evoframe.arrays import VALUES_IN_A_BLOCK, block_slices
 from evoframe.coding import Coding
 from evoframe.errors import EvoframeError
 from evoframe.files import FilePath
 from evoframe.genomes import Genomes
 from evoframe.kernels import Array, Program, Programs, activation_name, decode, lane_buffer
-from evoframe.kernels.forward import answer_rows, answer_step
+from evoframe.kernels.calls import NOT_FINITE, PLAIN, UNREAD, direct
+from evoframe.kernels.forward import answer_rows
 from evoframe.kernels.programs import split, with_weights
-from evoframe.kernels.stepping import CompiledNetwork, new_state
+from evoframe.kernels.stepping import CompiledNetwork, answer_each, new_state
 
 if TYPE_CHECKING:
     import networkx as nx
+
+# Up to this many rows times weights, one row after another takes less time than setting up the lanes.
+_LITTLE_WORK = 2000
 
 
 class Network:
@@ -69,21 +73,18 @@ class Network:
 
         Each row is answered by itself, as `step` would after `reset`.
         """
-        shape: tuple[int, ...] = getattr(rows, "shape", ())
-        if len(shape) == 2 and len(parts := list(block_slices(shape))) > 1:
-            # Only one block at a time is converted to float64.
-            by_position: Any = getattr(rows, "iloc", rows)
-            out = np.empty((shape[0], self.n_outputs))
-            for part in parts:
-                out[part] = self(by_position[part])
+        coding, state, out = self._coding, new_state(self._n_slots), np.empty(self._coding.n_outputs)
+        if direct.step(self._program, coding.scaling, coding.softmax, state, id(rows), PLAIN, out) >= 0:
             return out
-        rows = self._coding.inputs(rows)
-        if rows.ndim == 1:
-            return self._advance(rows, new_state(self._n_slots))
-        if rows.ndim != 2 or rows.shape[1] != self.n_inputs:
-            raise self._wrong_shape(rows)
-        programs = with_weights(self._program, self._n_slots, self._program.weights[np.newaxis])
-        return answer(programs, self._coding, rows)[0]
+        shape: tuple[int, ...] = getattr(rows, "shape", ())
+        if len(shape) != 2 or shape[0] * shape[1] <= VALUES_IN_A_BLOCK:
+            return self._answer(coding.inputs(rows), state)
+        # Only one block at a time is converted to float64.
+        by_position: Any = getattr(rows, "iloc", rows)
+        out = np.empty((shape[0], self.n_outputs))
+        for part in block_slices(shape):
+            out[part] = self._answer(coding.inputs(by_position[part]), state)
+        return out
 
     def predict(self, rows: ArrayLike) -> Any:
         """A classifier's labels, or else values, in the shape in which the task's targets came."""
@@ -93,7 +94,9 @@ class Network:
         """The flat array of outputs for one observation. Recurrent state is kept until `reset`."""
         if self._state is None:
             self._state = new_state(self._n_slots)
-        return self._advance(self._coding.inputs(observation), self._state)
+        if self._advance(observation, self._state, out := np.empty(self._coding.n_outputs)) == NOT_FINITE:
+            raise _not_finite()
+        return out
 
     def reset(self) -> None:
         """Forget the recurrent state."""
@@ -104,18 +107,13 @@ class Network:
 
         It gives None for an observation that is not finite.
         """
-        coding, (program, scaling, softmax, state, outputs) = self._coding, self.compiled()
-        inputs, labels = np.empty(self.n_inputs), coding.labels
+        coding, state, outputs = self._coding, new_state(self._n_slots), np.empty(self.n_outputs)
+        labels = coding.labels if coding.softmax else None
 
-        def act(observation: Any) -> Any:
-            if len(observation) != len(inputs):
-                raise self._wrong_shape(np.asarray(observation))
-            inputs[...] = observation if coding.input_names is None else coding.inputs(observation)
-            if not answer_step(program, scaling, softmax, state, inputs, outputs):
+        def act(observation: ArrayLike) -> Any:
+            if (largest := self._advance(observation, state, outputs)) == NOT_FINITE:
                 return None
-            return (
-                labels[outputs.argmax()] if softmax and labels is not None else coding.predictions(outputs.copy())
-            )
+            return coding.predictions(outputs.copy()) if labels is None else labels[largest]
 
         return act
 
@@ -158,12 +156,26 @@ class Network:
         graph.add_edges_from((link.pop("source"), link.pop("target"), link) for link in described["links"])
         return graph
 
-    def _advance(self, observation: Array, state: Array) -> Array:
+    def _advance(self, observation: ArrayLike, state: Array, out: Array) -> int:
+        """Fill `out`. Returns the index of its largest value, or NOT_FINITE."""
         coding = self._coding
-        if observation.shape != (coding.n_inputs,):
-            raise self._wrong_shape(observation)
-        out = np.empty(len(coding.scaling) - coding.n_inputs)
-        if not answer_step(self._program, coding.scaling, coding.softmax, state, observation, out):
+        outcome = direct.step(self._program, coding.scaling, coding.softmax, state, id(observation), PLAIN, out)
+        if outcome != UNREAD:
+            return outcome
+        if (row := coding.inputs(observation)).shape != (coding.n_inputs,):
+            raise self._wrong_shape(row)
+        return self._advance(row.view(np.float64), state, out)  # An unpickled array has its own copy of the dtype.
+
+    def _answer(self, rows: Array, scratch: Array) -> Array:
+        coding, program = self._coding, self._program
+        if rows.ndim not in (1, 2) or rows.shape[-1] != coding.n_inputs:
+            raise self._wrong_shape(rows)
+        if rows.ndim == 1:
+            return self._answer(rows[np.newaxis], scratch)[0]
+        if len(rows) > 1 and len(rows) * len(program.weights) > _LITTLE_WORK:
+            return answer(with_weights(program, self._n_slots, program.weights[np.newaxis]), coding, rows)[0]
+        out = np.empty((len(rows), coding.n_outputs))
+        if not answer_each(program, coding.scaling, coding.softmax, scratch, rows, out):
             raise _not_finite()
         return out
 

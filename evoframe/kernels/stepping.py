@@ -8,6 +8,8 @@ from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.forward import advance
 from evoframe.kernels.programs import Program, Programs, program_at
 
+_FLOAT32 = np.dtype(np.float32)
+
 
 class CompiledNetwork(NamedTuple):
     """A network as compiled code takes it. `outputs` holds those of the last step."""
@@ -19,8 +21,8 @@ class CompiledNetwork(NamedTuple):
     outputs: Array
 
 
-def new_state(n_slots: int, *count: int) -> Array:
-    return np.zeros((*count, 3 * n_slots), np.float32)
+def new_state(n_slots: int, count: int | None = None) -> Array:
+    return np.zeros(3 * n_slots if count is None else (count, 3 * n_slots), _FLOAT32)
 
 
 @inline
@@ -47,3 +49,13 @@ def step_each(
         if not advance(program_at(programs, row), scaling, softmax, states[row], observations[row], out[row]):
             return row
     return -1
+
+
+@fixed_kernel
+def answer_each(program: Program, scaling: Array, softmax: bool, state: Array, rows: Array, out: Array) -> bool:
+    """Answer one row after another, each from a reset state. False if an input is not finite."""
+    for row in range(len(rows)):
+        reset(CompiledNetwork(program, scaling, softmax, state, out[row]))
+        if not advance(program, scaling, softmax, state, rows[row], out[row]):
+            return False
+    return True

@@ -12,7 +12,10 @@ from evoframe.kernels import Activation, Program, Programs
 from evoframe.network import Network, networks_in
 from evoframe.plugin_settings import Count, checked
 from evoframe.tasks.base import Scores, Task
+from evoframe.tasks.generators import new_generator
 from evoframe.workers.journal import attempt
+
+_REAL = float, int, np.floating, np.integer
 
 
 class Objective(Task):
@@ -60,8 +63,10 @@ class Objective(Task):
     def _score_one(self, network: Network, seed: int) -> float:
         if self._fitness is None:
             raise EvoframeError("This Objective has no fitness function. Give it one, or use ask() and tell().")
-        score = self._with_rng(network, np.random.default_rng(seed)) if self._with_rng else self._fitness(network)
-        if getattr(score, "ndim", 0) == 0 and hasattr(score, "__float__") and not np.iscomplexobj(score):
+        score = self._with_rng(network, new_generator(seed)) if self._with_rng else self._fitness(network)
+        if isinstance(score, _REAL) or (
+            getattr(score, "ndim", 0) == 0 and hasattr(score, "__float__") and not np.iscomplexobj(score)
+        ):
             return float(score)
         raise EvoframeError(f"The fitness function {shown(self._fitness)} must return one number, not {score!r}.")
 
