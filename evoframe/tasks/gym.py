@@ -1,8 +1,10 @@
 """A Gymnasium environment as a task."""
 
+import math
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -10,12 +12,13 @@ import numpy as np
 
 from evoframe.coding import Coding
 from evoframe.errors import EvoframeError, shown
-from evoframe.kernels import Programs, pause
+from evoframe.kernels import Array, Programs, pause
 from evoframe.network import Network, networks_in
 from evoframe.plugin_settings import Count, checked
 from evoframe.tasks.base import Scores, Task
 from evoframe.tasks.spaces import coding_for
-from evoframe.workers.journal import attempt
+from evoframe.tasks.vector import VectorForm
+from evoframe.workers.journal import attempt, is_timed
 
 # For an environment that states no limit of its own, and may never end.
 _MOST_STEPS = 10_000
@@ -33,6 +36,9 @@ class Gym(Task):
 
     Each episode gets a new environment, since some carry state over a reset. If yours does not, and is slow to
     make, `reuse=True` keeps them.
+
+    `vector=True` plays many episodes at once in the vector environment that the id registers, which must give
+    exactly what the ordinary one does. "auto" does so for those that come with Gymnasium.
     """
 
     kind, maximize, noisy = "rewards", True, True
@@ -47,18 +53,25 @@ class Gym(Task):
         max_steps: int | None = None,
         threshold: float | Literal["auto"] | None = "auto",
         reuse: bool = False,
+        vector: bool | Literal["auto"] = "auto",
     ) -> None:
         self.episodes, self.memory = checked("episodes", episodes, Count), checked("memory", memory, bool)
         self.name = f"gym:{shown(env) if callable(env) else env}"
         self._make, self._reuse, self._idle = _maker(env), checked("reuse", reuse, bool), list[Any]()
         with self._environment() as made:
-            spec = getattr(made, "spec", None)
+            spec: Any = getattr(made, "spec", None)
             limit = checked("max_steps", max_steps, Count | None)
             self._max_steps: int = limit or (spec and spec.max_episode_steps) or _MOST_STEPS
             threshold = checked("threshold", threshold, float | Literal["auto"] | None)
             self.threshold = _own_threshold(made, self._max_steps) if isinstance(threshold, str) else threshold
             self.coding: Coding = coding_for(made, self.name, self._max_steps)
+        own_limit = None if callable(env) else spec.max_episode_steps
+        self._length: int = min(self._max_steps, own_limit or self._max_steps)
         self.output_activation = "identity" if self.coding.softmax else "tanh"
+        self._vector = self._vector_form(None if callable(env) else spec, vector)
+        self.batched = self._vector is not None
+        if not callable(env) and not spec.additional_wrappers:  # `_play` does these wrappers' work, for less.
+            self._make = _from_spec(replace(spec, order_enforce=False, max_episode_steps=None))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_idle": []}
@@ -73,24 +86,56 @@ class Gym(Task):
         return zlib.crc32(self.coding.scaling.tobytes() + rules.encode())
 
     def score(self, programs: Programs, seed: int) -> Scores:
-        return self._mean_returns(programs, seed, self.episodes)
+        return Scores.unsolved(self._mean_returns(programs, _episode_seeds(seed, self.episodes)))
 
     def trial(self, programs: Programs, seed: int) -> Scores:
-        return self._mean_returns(programs, seed, 1)
+        return Scores.unsolved(self._mean_returns(programs, _episode_seeds(seed, 1)))
 
-    def _mean_returns(self, programs: Programs, seed: int, count: int) -> Scores:
-        seeds = np.random.SeedSequence(seed).generate_state(count).tolist()
-        networks = networks_in(programs, self.coding)
-        return Scores.unsolved(np.array([attempt(self._mean_return, network, seeds) for network in networks]))
+    def trials(self, programs: Programs, seeds: list[int]) -> Array:
+        episodes = np.array([_episode_seeds(seed, 1) for seed in seeds])
+        return self._mean_returns(_repeated(programs, len(seeds)), episodes)
 
-    def _mean_return(self, network: Network, seeds: list[int]) -> float:
-        return sum(self._play(network, seed) for seed in seeds) / len(seeds)
+    def _vector_form(self, spec: Any, wish: Any) -> VectorForm | None:
+        entry_point = spec and spec.vector_entry_point
+        # A few episodes cannot show that somebody else's always agrees with the ordinary one.
+        if not checked("vector", wish, bool | Literal["auto"]) or (
+            wish == "auto" and not (isinstance(entry_point, str) and entry_point.startswith("gymnasium."))
+        ):
+            return None
+        if not entry_point:
+            raise EvoframeError(f"vector=True needs an id that has a vector_entry_point. {self.name} is none.")
+        form = VectorForm(spec, self.coding, self._length)
+        if (difference := form.difference(self._make)) and wish != "auto":
+            raise EvoframeError(
+                f"The vector environment of {self.name} cannot stand in for the ordinary one: {difference}. "
+                "Leave out vector=True."
+            )
+        return None if difference else form
+
+    def _mean_returns(self, programs: Programs, seeds: Array) -> Array:
+        """`seeds` has a row of episodes for each program, or one row for all."""
+        seeds = np.broadcast_to(seeds, (len(programs.spans), seeds.shape[-1]))
+        known = np.full(seeds.shape, np.nan)
+        if self._vector and not is_timed():  # In a batch, nobody can tell which network takes too long.
+            known.flat[:] = self._vector.returns(_repeated(programs, seeds.shape[1]), seeds.ravel())
+        means = np.array([sum(row) / len(row) for row in known.tolist()])
+        rest = np.flatnonzero(np.isnan(means))
+        networks = networks_in(programs._replace(spans=programs.spans[rest]), self.coding)
+        means[rest] = [
+            attempt(self._mean_return, *each)
+            for each in zip(networks, seeds[rest].tolist(), known[rest].tolist(), strict=True)
+        ]
+        return means
+
+    def _mean_return(self, network: Network, seeds: list[int], known: list[float]) -> float:
+        pairs = zip(seeds, known, strict=True)
+        return sum(self._play(network, seed) if math.isnan(total) else total for seed, total in pairs) / len(seeds)
 
     def _play(self, network: Network, seed: int) -> float:
         pause()
         with self._environment() as env:
             (observation, _), act, total = env.reset(seed=seed), network.policy(), 0.0
-            for _ in range(self._max_steps):
+            for _ in range(self._length):
                 if (action := act(observation)) is None:  # The simulation has blown up.
                     return np.nan
                 observation, reward, terminated, truncated, _ = env.step(action)
@@ -115,6 +160,14 @@ class Gym(Task):
             self._idle.append(env)
         else:
             env.close()
+
+
+def _episode_seeds(seed: int, count: int) -> Array:
+    return np.random.SeedSequence(seed).generate_state(count)
+
+
+def _repeated(programs: Programs, count: int) -> Programs:
+    return programs._replace(spans=programs.spans.repeat(count))
 
 
 def _own_threshold(env: Any, max_steps: int) -> float | None:
@@ -158,7 +211,13 @@ def _maker(env: Any) -> Callable[[], Any]:
     except (gymnasium.error.Error, ImportError) as error:
         raise EvoframeError(f"Gymnasium cannot make {env!r}: {error}") from None
     made.close()
-    return partial(gymnasium.make, made.spec)
+    return _from_spec(made.spec)
+
+
+def _from_spec(spec: Any) -> Callable[[], Any]:
+    import gymnasium
+
+    return partial(gymnasium.make, spec)
 
 
 def _call(function: Callable[[], Any]) -> Any:
