@@ -116,6 +116,3 @@ def advance(
     for slot in range(n_slots):
         put(state, n_slots + slot, item(state, slot))
     return True
-
-
-answer_step = fixed_kernel(advance)
