@@ -40,6 +40,12 @@ def test_a_cached_kernel_is_compiled_again_when_the_host_kernels_change(tmp_path
     assert run("script.py", folder=tmp_path) == (value / 2, 0)
 
 
+def test_loading_a_cached_kernel_does_not_load_the_compiler(tmp_path):
+    check = "import sys; assert first_draw.stats.cache_misses or 'scipy.linalg' not in sys.modules"
+    (tmp_path / "script.py").write_text(SCRIPT + check)
+    assert [run("script.py", folder=tmp_path)[1] for _ in range(2)] == [0, 1]
+
+
 def test_kernels_run_where_nothing_can_be_cached(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     # With only this locator, numba finds no folder, as when the package and the home folder are read-only.

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from numba import config, extending, njit, typeof
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -17,6 +19,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Without numba's runtime nothing is reference counted and nothing can be allocated: callers pass buffers in.
 # Of the fast-math flags only fused multiply-adds are allowed, so NaN and infinity keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own first imports all that it can compile, and SciPy with it, which takes half a second."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
@@ -43,7 +53,7 @@ def kernel_with_gil(function: Callable[..., Any]) -> Any:
 def _cached(function: Callable[..., Any], nogil: bool) -> Any:
     dispatcher = njit(nogil=nogil, **_OPTIONS)(function)
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)
     except RuntimeError:  # No writable folder, or no source file: every process compiles for itself.
         return dispatcher
     # numba watches only the kernel's own file, and would run stale callees after an upgrade.
