@@ -1,6 +1,7 @@
 """The command line's arguments and errors. The commands load numba, so they are imported only to run."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import metadata
@@ -70,13 +71,25 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return arguments
 
 
+def _import_commands(own_process: bool) -> Any:
+    """numba makes many objects that live to the end. A short run would spend long on seeking garbage there."""
+    if own_process:
+        gc.disable()
+    from evoframe import commands
+
+    if own_process:
+        gc.freeze()
+        gc.enable()
+    return commands
+
+
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 2 after a mistake, and 130 after Ctrl-C."""
     try:
         arguments = _parse(sys.argv[1:] if words is None else words)
-        from evoframe import commands
-
-        getattr(commands, arguments.command)(arguments)
+        commands = _import_commands(own_process=words is None)
+        with commands.noting_compilation(quiet=getattr(arguments, "quiet", False)):
+            getattr(commands, arguments.command)(arguments)
     except (EvoframeError, OSError) as error:
         print("evoframe: error:", *str(error).split(), file=sys.stderr)
         return 2

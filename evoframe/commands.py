@@ -9,7 +9,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import AbstractContextManager, chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> None:
         evolution = Evolution(algorithm, task, **options, checkpoint=_keeper(folder))
         try:
             with folder.in_use():
-                _evolve(evolution, recipe, folder, limits, arguments.quiet)
+                _evolve(evolution, recipe, folder, limits)
         except Exception:
             if evolution.population is None:
                 folder.release()
@@ -70,9 +70,9 @@ def resume(arguments: Namespace) -> None:
         evolution = Evolution.resume(folder.checkpoint, *_make(recipe), **options, checkpoint=_keeper(folder))
         Limits(0, **limits)
         if any(limit is not None for limit in limits.values()):
-            _evolve(evolution, recipe, folder, limits, arguments.quiet)
+            _evolve(evolution, recipe, folder, limits)
         elif evolution.limits_left is not None or not evolution.result.stop_reason or _changes(saved, recipe):
-            _evolve(evolution, recipe, folder, evolution.limits_left or {}, arguments.quiet)
+            _evolve(evolution, recipe, folder, evolution.limits_left or {})
         else:
             print("This run has ended. To go further, give --generations, --target or --seconds.")
             _report(evolution, folder, 0)
@@ -80,6 +80,10 @@ def resume(arguments: Namespace) -> None:
 
 def plugins(arguments: Namespace) -> None:
     print(describing.details(arguments.name) if arguments.name else describing.overview())
+
+
+def noting_compilation(quiet: bool) -> AbstractContextManager[Any]:
+    return event.install_listener("numba:compile", _CompilingNote(shown=quiet))
 
 
 def _limits(arguments: Namespace) -> dict[str, Any]:
@@ -164,9 +168,9 @@ def _keeper(folder: RunFolder) -> Any:
     return Keeper(folder.checkpoint, required=False)
 
 
-def _evolve(evolution: Evolution, recipe: Recipe, folder: RunFolder, limits: dict[str, Any], quiet: bool) -> None:
+def _evolve(evolution: Evolution, recipe: Recipe, folder: RunFolder, limits: dict[str, Any]) -> None:
     task, started = evolution.task, time.monotonic()
-    with evolution, event.install_listener("numba:compile", _CompilingNote(shown=quiet)):
+    with evolution:
         folder.write_recipe(recipe)
         goal = f"{'maximising' if task.maximize else 'minimising'} {task.fitness_name}"
         print(f"{recipe.algorithm} on {recipe.task}, seed {evolution.seed}, {goal}", flush=True)
@@ -193,8 +197,9 @@ class _CompilingNote(event.Listener):  # type: ignore[misc]
     def __init__(self, shown: bool) -> None:
         self._shown = shown
 
-    def on_start(self, _: Any) -> None:
-        if not self._shown:
+    def on_start(self, compiling: Any) -> None:
+        # Only kernels go without numba's runtime. The user's own functions may well be compiled in every run.
+        if not self._shown and compiling.data["dispatcher"].targetoptions.get("_nrt") is False:
             self._shown = True
             print("Compiling kernels. Later runs reuse them, and start at once.", file=sys.stderr, flush=True)
 

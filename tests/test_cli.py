@@ -183,3 +183,12 @@ def test_importing_and_help_do_not_load_numba():
         "import sys, evoframe.cli\ntry: evoframe.cli.main(['--help'])\nfinally: assert 'numba' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(("decorator", "noted"), [("kernel", True), ("njit", False)])
+def test_compiling_is_noted_for_kernels_and_not_for_the_users_own_functions(decorator, noted, capsys):
+    assert main(["run", "xor", "--seed", "1", "--quiet"]) == 0
+    imports = "import evoframe as ef\nfrom evoframe.kernels import kernel\nfrom numba import njit\n"
+    Path("mine.py").write_text(f"{imports}@{decorator}\ndef one(): return 1\none()\ntask = ef.task('xor')")
+    assert main(["run", "mine.py:task", "--seed", "1"]) == 0
+    assert capsys.readouterr().err.count("Compiling kernels") == noted
