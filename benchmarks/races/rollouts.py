@@ -49,7 +49,7 @@ class _Recorded(gymnasium.Wrapper):
 
 
 class _Replay:
-    """The episodes that a task plays, for an environment that is made only once and needs no network."""
+    """The episodes that a task plays, without a network, in one environment as `gymnasium.make` wraps it."""
 
     def __init__(self, name: str, max_steps: int | None = None) -> None:
         self._log: list[tuple[int, list[Any]]] = []
