@@ -11,6 +11,8 @@ from typing import Any, TypeAlias, TypeVar
 from numba import config, extending, njit, typeof
 from numpy.typing import NDArray
 
+from evoframe.kernels.inlining import InlinedOnly
+
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -70,7 +72,7 @@ def fixed_kernel(function: _Function) -> _Function:
 
 def inline(function: _Function) -> _Function:
     """Make a function callable from kernels, into which it is inlined."""
-    return extending.register_jitable(forceinline=True, **_OPTIONS)(function)
+    return extending.register_jitable(forceinline=True, pipeline_class=InlinedOnly, **_OPTIONS)(function)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
