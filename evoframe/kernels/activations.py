@@ -27,6 +27,17 @@ def exp(x: Lanes) -> Lanes:
 
 
 @inline
+def _exp_as_ratio(x: Lanes, rate: float) -> tuple[Lanes, Lanes]:
+    """A numerator and a denominator of e**(rate * x), which cost less than `exp` where one divides anyway."""
+    power = minimum(maximum(x * (rate * _LOG2_E), -60.0), 60.0)
+    rounded = power + _ROUNDER
+    rest = power - (rounded - _ROUNDER)
+    # A minimax Padé form for 2**rest, with a relative error under 5e-7.
+    even, odd = 25.03910668 + rest * rest, 8.67783884 * rest
+    return low_bits_as_exponent(rounded) * (even + odd), even - odd
+
+
+@inline
 def softplus(x: Lanes) -> Lanes:
     """log(1 + e**x), by the series of log(1 + u) = 2 artanh(u / (2 + u))."""
     small = exp(0.0 - magnitude(x))
@@ -56,9 +67,11 @@ def _registered(activation: int, column: int, x: Lanes) -> Lanes:
 @inline
 def activate(activation: int, x: Lanes) -> Lanes:
     if activation == SIGMOID:
-        return 1.0 / (1.0 + exp(x * -1.0))
+        above, below = _exp_as_ratio(x, -1.0)
+        return below / (below + above)
     if activation == TANH:
-        return 2.0 / (1.0 + exp(x * -2.0)) - 1.0
+        above, below = _exp_as_ratio(x, 2.0)
+        return (above - below) / (above + below)
     if activation == RELU:
         return maximum(x, 0.0)
     if activation == IDENTITY:

@@ -4,25 +4,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoframe.kernels.activations import needs_sum, pull_back
+from evoframe.kernels.activations import SIGMOID, TANH, activate, needs_sum, pull_back
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
-from evoframe.kernels.forward import sum_of, weighted_sum
-from evoframe.kernels.lanes import WIDTH, Lanes, add_totals, lane_buffer, load, store, total, zeros_like
-from evoframe.kernels.losses import Batch, Table, batch_loss, load_rows, output_slots, weighted
+from evoframe.kernels.lanes import WIDTH, Lanes, lane_buffer, load, repeated, store, total, zeros_like
+from evoframe.kernels.losses import Batch, Table, judge, load_rows, output_slots, weighted
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
+from evoframe.kernels.slopes import Slopes, add_slopes, new_slopes, plan_blocks
+from evoframe.kernels.stages import (
+    Lists,
+    Stages,
+    Sums,
+    fill_sums,
+    new_lists,
+    new_stages,
+    new_sums,
+    plan_stages,
+    plan_sums,
+)
 
 
 class Tape(NamedTuple):
-    """One program's terms as the backward pass needs them, padded to whole rows of lanes."""
+    """The plans for training one program, and their buffers."""
 
-    sources: Array
-    targets: Array
-    # The terms that leave hidden nodes, grouped by source slot: errors are gathered, never scattered.
-    out_start: Array
-    out_terms: Array
-    out_targets: Array
-    out_weights: Array
+    n_stages: Array
+    stages: Stages
+    forwards: Sums
+    backwards: Sums
+    slopes: Slopes
+    lists: Lists
+    targets: Array  # by term: the slot of its unit
+    weights: Array  # a zero, and then the program's
+    sums: Array  # a lane buffer, by slot: what went into each activation that `needs_sum`
     gradient: Array  # a lane buffer, read as one flat vector
     squares: Array  # empty, or for each term the sum of the squares of the last batch's rows' parts in the gradient
     jitter: Array  # a lane buffer that is added to the inputs, with a row for each or with none
@@ -30,17 +43,17 @@ class Tape(NamedTuple):
 
 def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int = 0) -> Tape:
     """Room for any program of up to this many terms and slots."""
-    gradient = lane_buffer(-(-n_terms // WIDTH))
-    sources, targets, out_terms, out_targets = np.zeros((4, gradient.size), np.int32)
-    out_start, out_weights = np.zeros(n_slots + 2, np.int32), np.zeros(n_terms, np.float32)
     return Tape(
-        sources,
-        targets,
-        out_start,
-        out_terms,
-        out_targets,
-        out_weights,
-        gradient,
+        np.zeros(1, np.int32),
+        new_stages(n_slots),
+        new_sums(n_terms, n_slots),
+        new_sums(n_terms, n_slots),
+        new_slopes(n_terms, n_slots),
+        new_lists(n_terms, n_slots),
+        np.zeros(n_terms, np.int32),
+        np.zeros(1 + n_terms, np.float32),
+        lane_buffer(n_slots),
+        lane_buffer(n_terms // WIDTH + 2),
         np.zeros(n_terms * squares, np.float32),
         lane_buffer(n_jittered),
     )
@@ -49,28 +62,16 @@ def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int 
 @inline
 def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
     """Fill the tape for this program, with a gradient of zero."""
-    first_hidden, n_slots = output_slots(table)[1], len(tape.out_start) - 2
     for row in range(len(tape.gradient)):
         store(tape.gradient, row, zeros_like(tape.gradient))
-    for slot in range(n_slots + 2):
-        tape.out_start[slot] = 0
-    for term in range(len(program.sources), len(tape.sources)):
-        tape.sources[term] = tape.targets[term] = 0
+    sources, targets = program.sources, part(tape.targets, 0, len(program.sources))
     for unit in program.units:
         for term in range(unit.first, unit.end):
-            source = program.sources[term]
-            tape.sources[term], tape.targets[term] = source, unit.slot
-            if first_hidden <= source < n_slots:
-                tape.out_start[source + 2] += 1
-    # A counting sort. The counts stand two places late, so that placing the terms leaves the starts behind.
-    for slot in range(1, n_slots + 2):
-        tape.out_start[slot] += tape.out_start[slot - 1]
-    for term in range(len(program.sources)):
-        source = program.sources[term]
-        if first_hidden <= source < n_slots:
-            at = tape.out_start[source + 1]
-            tape.out_terms[at], tape.out_targets[at] = term, tape.targets[term]
-            tape.out_start[source + 1] = at + 1
+            put(targets, term, unit.slot)
+    n_stages = tape.n_stages[0] = plan_stages(program, output_slots(table)[1], tape.stages, tape.lists.by_slot)
+    plan_sums(tape.stages, n_stages, targets, sources, tape.forwards, tape.lists)
+    plan_sums(tape.stages, n_stages - 1, sources, targets, tape.backwards, tape.lists)
+    plan_blocks(program, tape.slopes.block_sizes)
 
 
 @inline
@@ -93,61 +94,88 @@ def _seed_errors(table: Table, batch: Batch, share: Lanes) -> None:
 
 
 @inline
-def _backward(program: Program, table: Table, batch: Batch, tape: Tape) -> None:
-    first_hidden = output_slots(table)[1]
-    for index in range(len(program.units) - 1, -1, -1):
-        unit = program.units[np.uintp(index)]
-        if unit.slot < first_hidden:
-            error = load(batch.errors, unit.slot)
-        else:
-            first, end = item(tape.out_start, unit.slot), item(tape.out_start, unit.slot + 1)
-            error = weighted_sum(tape.out_weights, tape.out_targets, batch.errors, first, end)
-        if unit.slot >= first_hidden or not table.cross_entropy:
-            value = load(batch.values, unit.slot)
-            summed = sum_of(program, unit, batch.values) if needs_sum(unit.activation) else value
-            error = pull_back(unit.activation, summed, value, error)
-        store(batch.errors, unit.slot, error * unit.gain)
+def _activate_run(activation: int, units: Array, index: int, values: Array) -> int:
+    while index < len(units) and units[np.uintp(index)].activation == activation:
+        slot = units[np.uintp(index)].slot
+        store(values, slot, activate(activation, load(values, slot)))
+        index += 1
+    return index
 
 
 @inline
-def _slope(batch: Batch, tape: Tape, term: int) -> Lanes:
-    return load(batch.values, item(tape.sources, term)) * load(batch.errors, item(tape.targets, term))
+def _pull_back_run(activation: int, units: Array, index: int, sums: Array, values: Array, errors: Array) -> int:
+    while index < len(units) and units[np.uintp(index)].activation == activation:
+        slot = units[np.uintp(index)].slot
+        store(errors, slot, pull_back(activation, load(sums, slot), load(values, slot), load(errors, slot)))
+        index += 1
+    return index
 
 
 @inline
-def _add_slopes(n_terms: int, batch: Batch, tape: Tape) -> None:
-    for group in range((n_terms + 7) // 8):
-        term = 8 * group
-        eight = (
-            _slope(batch, tape, term),
-            _slope(batch, tape, term + 1),
-            _slope(batch, tape, term + 2),
-            _slope(batch, tape, term + 3),
-            _slope(batch, tape, term + 4),
-            _slope(batch, tape, term + 5),
-            _slope(batch, tape, term + 6),
-            _slope(batch, tape, term + 7),
-        )
-        add_totals(tape.gradient, group, eight)
+def _forward(batch: Batch, tape: Tape) -> None:
+    n_stages, values = item(tape.n_stages, 0), batch.values
+    for stage in range(n_stages):
+        first, end = item(tape.stages.start, stage), item(tape.stages.start, stage + 1)
+        fill_sums(tape.forwards.sums, tape.forwards.steps, first, end, tape.weights, values)
+        units, index = part(tape.stages.units, first, end), 0
+        for unit in units:
+            if unit.gain != 1:
+                store(values, unit.slot, load(values, unit.slot) * unit.gain)
+            if stage == n_stages - 1:
+                store(batch.errors, unit.slot, load(values, unit.slot))
+            if needs_sum(unit.activation):
+                store(tape.sums, unit.slot, load(values, unit.slot))
+        while index < len(units):
+            activation = units[index].activation
+            if activation == SIGMOID:
+                index = _activate_run(SIGMOID, units, index, values)
+            elif activation == TANH:
+                index = _activate_run(TANH, units, index, values)
+            else:
+                index = _activate_run(activation, units, index, values)
+
+
+@inline
+def _backward(table: Table, batch: Batch, tape: Tape) -> None:
+    n_stages, errors = item(tape.n_stages, 0), batch.errors
+    for stage in range(n_stages - 1, -1, -1):
+        first, end = item(tape.stages.start, stage), item(tape.stages.start, stage + 1)
+        units, index = part(tape.stages.units, first, end), 0
+        if stage < n_stages - 1:
+            fill_sums(tape.backwards.sums, tape.backwards.steps, first, end, tape.weights, errors)
+        elif table.cross_entropy:
+            index = len(units)
+        while index < len(units):
+            activation = units[index].activation
+            if activation == SIGMOID:
+                index = _pull_back_run(SIGMOID, units, index, tape.sums, batch.values, errors)
+            elif activation == TANH:
+                index = _pull_back_run(TANH, units, index, tape.sums, batch.values, errors)
+            else:
+                index = _pull_back_run(activation, units, index, tape.sums, batch.values, errors)
+        for unit in units:
+            if unit.gain != 1:
+                store(errors, unit.slot, load(errors, unit.slot) * unit.gain)
 
 
 @inline
 def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape: Tape) -> float:
     """Add the gradient of the mean loss on these rows to the tape, and return the sum of their losses."""
-    for index in range(item(tape.out_start, len(tape.out_start) - 1)):
-        put(tape.out_weights, index, item(program.weights, item(tape.out_terms, index)))
+    for term in range(len(program.weights)):
+        put(tape.weights, 1 + term, item(program.weights, term))
     loss = 0.0
     for first in range(0, len(rows), WIDTH):
         count = min(WIDTH, len(rows) - first)
         load_rows(table, part(rows, first, first + count), batch)
         for column in range(len(tape.jitter)):
             store(batch.values, 1 + column, load(batch.values, 1 + column) + load(tape.jitter, column))
-        loss += batch_loss(program, table, count, batch)
-        _seed_errors(table, batch, weighted(table, batch, count, zeros_like(batch.values) + 1.0 / len(rows)))
-        _backward(program, table, batch, tape)
-        _add_slopes(len(program.sources), batch, tape)
+        _forward(batch, tape)
+        loss += total(weighted(table, batch, count, judge(table, batch)))
+        _seed_errors(table, batch, weighted(table, batch, count, repeated(batch.values, 1.0 / len(rows))))
+        _backward(table, batch, tape)
+        add_slopes(program, count, batch.values, batch.errors, tape.slopes, tape.gradient)
         for term in range(min(len(tape.squares), len(program.sources))):
-            slope = _slope(batch, tape, term)
+            slope = load(batch.values, item(program.sources, term)) * load(batch.errors, item(tape.targets, term))
             put(tape.squares, term, total(slope * slope) + (item(tape.squares, term) if first else 0.0))
     return loss
 

@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from evoframe.kernels.compiler import Array, intrinsic
+from evoframe.kernels.compiler import Array, inline, intrinsic
 from evoframe.kernels.memory import address
 
 WIDTH = 32
@@ -54,22 +54,22 @@ def _lanes_among(*kinds: Any) -> _LanesType | None:
     return next((kind for kind in kinds if isinstance(kind, _LanesType)), None)
 
 
-def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+    if isinstance(kind, _LanesType):
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    single = builder.insert_element(_vector(1)(None), number, ir.IntType(32)(0))
+    return shuffle(builder, single, single, [0] * width)
 
 
 def _operands(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     """The arguments as vectors: a plain number is repeated in every lane."""
     width = signature.return_type.width
-
-    def widen(value: Any, kind: Any) -> Any:
-        if isinstance(kind, _LanesType):
-            return value
-        number = context.cast(builder, value, kind, types.float32)
-        single = builder.insert_element(_vector(1)(None), number, ir.IntType(32)(0))
-        return _shuffle(builder, single, single, [0] * width)
-
-    return list(map(widen, arguments, signature.args))
+    return [_widen(context, builder, *each, width) for each in zip(arguments, signature.args, strict=True)]
 
 
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
@@ -97,10 +97,11 @@ def _lanewise(build: Callable[..., Any], *kinds: Any) -> Any:
     return result and (result(*kinds), emit)
 
 
-def _call(builder: Any, name: str, vector: Any) -> Any:
-    kind = ir.FunctionType(vector.type, [vector.type])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{vector.type.count}f32")
-    return builder.call(function, [vector])
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{kind.count}f32")
+    return builder.call(function, vectors)
 
 
 def _if_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
@@ -155,14 +156,28 @@ def zeros_like(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def repeated(_: Any, array: Any, number: Any) -> Any:
+    """The number, in as many lanes as `array` loads."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _widen(context, builder, arguments[1], number, signature.return_type.width)
+
+    return _lanes_of(array)(array, number), emit
+
+
+@intrinsic
 def lane_numbers(_: Any) -> Any:
     """0, 1, ..., WIDTH - 1."""
     return _LanesType(WIDTH)(), lambda *_: _vector(WIDTH)([float(lane) for lane in range(WIDTH)])
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, width: int) -> Any:
-    start = address(context, builder, signature, arguments, width)
+def vector_at(builder: Any, start: Any, width: int) -> Any:
+    """Emit a pointer to the vector that begins at this address."""
     return builder.bitcast(start, _vector(width).as_pointer())
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, width: int) -> Any:
+    return vector_at(builder, address(context, builder, signature, arguments, width), width)
 
 
 @intrinsic
@@ -185,26 +200,20 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
-def _fold(builder: Any, first: Any, second: Any, size: int, run: int, combine: Callable[..., Any]) -> Any:
-    """Combine the two halves of each `run` of lanes, among the first `size` lanes of two vectors."""
-    lower = [lane for lane in range(size) if lane % run < run // 2]
-    upper = [lane + run // 2 for lane in lower]
-    return combine(_shuffle(builder, first, second, lower), _shuffle(builder, first, second, upper))
-
-
-def _narrow(builder: Any, vector: Any, width: int, combine: Callable[..., Any]) -> Any:
-    while (count := vector.type.count) > width:
-        vector = _fold(builder, vector, vector, count, count, combine)
+def narrow(builder: Any, vector: Any, width: int, combine: Callable[..., Any]) -> Any:
+    """Emit the combination of a vector's halves, again and again until it has this width."""
+    while (half := vector.type.count // 2) >= width:
+        vector = combine(*(shuffle(builder, vector, vector, list(range(at, at + half))) for at in (0, half)))
     return vector
 
 
-def _add(builder: Any) -> Callable[..., Any]:
+def adder(builder: Any) -> Callable[..., Any]:
     return lambda first, second: builder.fadd(first, second, flags=_FUSE)
 
 
 def _reduction(lanes: Any, combiner: Callable[..., Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        single = _narrow(builder, arguments[0], 1, combiner(builder))
+        single = narrow(builder, arguments[0], 1, combiner(builder))
         return builder.extract_element(single, ir.IntType(32)(0))
 
     return types.float32(lanes), emit
@@ -212,7 +221,7 @@ def _reduction(lanes: Any, combiner: Callable[..., Any]) -> Any:
 
 @intrinsic
 def total(_: Any, lanes: Any) -> Any:
-    return _reduction(lanes, _add)
+    return _reduction(lanes, adder)
 
 
 @intrinsic
@@ -220,17 +229,7 @@ def largest(_: Any, lanes: Any) -> Any:
     return _reduction(lanes, lambda builder: lambda a, b: _if_less(builder, a, b, b, a))
 
 
-@intrinsic
-def add_totals(_: Any, array: Any, group: Any, eight: Any) -> Any:
-    """Add the totals of eight vectors to `array.flat[8 * group:][:8]`. Together they share shuffles."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        add = _add(builder)
-        vectors = [_narrow(builder, each, 8, add) for each in cgutils.unpack_tuple(builder, arguments[2])]
-        for run in (8, 4, 2):
-            pairs = zip(vectors[::2], vectors[1::2], strict=True)
-            vectors = [_fold(builder, first, second, 16, run, add) for first, second in pairs]
-        pointer = _pointer(context, builder, signature, arguments, 8)
-        builder.store(add(builder.load(pointer, align=4), vectors[0]), pointer, align=4)
-
-    return types.void(array, types.intp, eight), emit
+@inline
+def used(count: int, lanes: Lanes) -> Lanes:
+    """Zero in all but the first `count` lanes."""
+    return if_less(lane_numbers(), count, lanes, 0.0)

@@ -12,18 +12,19 @@ from evoframe.kernels.lanes import (
     Lanes,
     if_less,
     lane_buffer,
-    lane_numbers,
     largest,
     load,
     magnitude,
     maximum,
     store,
     total,
+    used,
     zeros_like,
 )
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.pausing import WORK_BETWEEN_PAUSES, pause
 from evoframe.kernels.programs import Program, Programs, program_at
+from evoframe.kernels.shuffles import transpose, transpose_columns
 
 
 class Table(NamedTuple):
@@ -70,27 +71,13 @@ def output_slots(table: Table) -> tuple[int, int]:
 
 
 @inline
-def _transpose(matrix: Array, rows: Array, out: Array, first_slot: int) -> None:
-    n_columns = matrix.shape[1]
-    for column in range(n_columns):
-        for lane in range(len(rows)):
-            put(out, (first_slot + column) * WIDTH + lane, item(matrix, item(rows, lane) * n_columns + column))
-
-
-@inline
 def load_rows(table: Table, rows: Array, batch: Batch) -> None:
     """Put up to `WIDTH` rows in the first lanes."""
-    _transpose(table.inputs, rows, batch.values, 1)
-    _transpose(table.targets, rows, batch.targets, 0)
+    transpose(table.inputs, rows, batch.values, 1)
+    transpose_columns(table.targets, rows, 0, batch.targets, 0)
     if len(table.row_weights):
         for lane in range(len(rows)):
             put(batch.targets, table.targets.shape[1] * WIDTH + lane, item(table.row_weights, item(rows, lane)))
-
-
-@inline
-def used(count: int, lanes: Lanes) -> Lanes:
-    """Zero in all but the first `count` lanes."""
-    return if_less(lane_numbers(), count, lanes, 0.0)
 
 
 @inline

@@ -1,0 +1,160 @@
+"""A program's units in stages, and the weighted sums of a stage.
+
+The units of a stage do not depend on each other, so each step of a pass is one tight loop over them. Forwards a
+unit sums the values of its sources, and backwards the errors of its targets, so one kind of plan serves both.
+Two neighbours that read nearly the same slots are a pair, and share each load: in a layer, that is a
+register-tiled matrix product.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoframe.kernels.compiler import Array, inline
+from evoframe.kernels.lanes import load, repeated, store, zeros_like
+from evoframe.kernels.memory import item, put
+from evoframe.kernels.programs import UNIT, Program
+
+# A pair multiplies by zero where only one unit has a link, and repays that if this part of its links is there.
+_LEAST_FULL = 0.8
+_NONE = -1
+_SUM = np.dtype([(name, "i4") for name in ("slot", "partner", "first", "end")], True)
+
+
+class Stages(NamedTuple):
+    units: Array  # by stage; the last stage is the outputs
+    start: Array  # of each stage among `units`, and the end
+
+
+class Sums(NamedTuple):
+    """How each unit gets its sum in one direction. Place 0 holds a zero, and place `1 + term` that weight."""
+
+    sums: Array  # by unit. That of a pair names the second unit's slot as its `partner`, and stands for both.
+    # From `first` to `end`: a slot to read and the place of its weight for each unit, over and over.
+    # The first slot is always the constant 1.
+    steps: Array
+
+
+class Lists(NamedTuple):
+    """Scratch space for planning. The terms that each slot sums form a linked list."""
+
+    first_term: Array
+    next_term: Array
+    by_slot: Array
+
+
+def new_stages(n_slots: int) -> Stages:
+    return Stages(np.zeros(n_slots, UNIT), np.zeros(n_slots + 2, np.int32))
+
+
+def new_sums(n_terms: int, n_slots: int) -> Sums:
+    return Sums(np.zeros(n_slots, _SUM), np.zeros(3 * (n_terms + n_slots), np.int32))
+
+
+def new_lists(n_terms: int, n_slots: int) -> Lists:
+    return Lists(np.zeros(2 * n_slots, np.int32), np.zeros(n_terms, np.int32), np.zeros(2 * n_slots, np.int32))
+
+
+@inline
+def plan_stages(program: Program, first_hidden: int, stages: Stages, depths: Array) -> int:
+    """Sort the units by their distance from the inputs. Returns the number of stages."""
+    units, start, n_stages = program.units, stages.start, 1
+    for slot in range(len(depths)):
+        put(depths, slot, _NONE)
+    for stage in range(len(start)):
+        put(start, stage, 0)
+    for unit in units:
+        if unit.slot >= first_hidden:
+            depth = 0
+            for term in range(unit.first, unit.end):
+                depth = max(depth, item(depths, item(program.sources, term)) + 1)
+            put(depths, unit.slot, depth)
+            n_stages = max(n_stages, depth + 2)
+    # A counting sort. The counts stand two places late, so that placing the units leaves the starts behind.
+    for unit in units:
+        if unit.slot < first_hidden:
+            put(depths, unit.slot, n_stages - 1)
+        put(start, item(depths, unit.slot) + 2, item(start, item(depths, unit.slot) + 2) + 1)
+    for stage in range(n_stages):
+        put(start, stage + 1, item(start, stage + 1) + item(start, stage))
+    for unit in units:
+        at = item(start, item(depths, unit.slot) + 1)
+        stages.units[at] = unit
+        put(start, item(depths, unit.slot) + 1, at + 1)
+    return n_stages
+
+
+@inline
+def _write_steps(units: Array, index: int, height: int, reads: Array, out: Sums, lists: Lists) -> bool:
+    """Plan one sum for `height` units from this one. False if they share too little."""
+    steps, step_of, first, size = out.steps, lists.by_slot, out.sums[index].first, 1 + height
+    put(step_of, 0, first)
+    for place in range(size):
+        put(steps, first + place, 0)
+    end, n_read = first + size, height
+    for row in range(height):
+        term = item(lists.first_term, units[index + row].slot)
+        while term != _NONE:
+            slot = item(reads, term)
+            if item(step_of, slot) == _NONE:
+                put(step_of, slot, end)
+                put(steps, end, slot)
+                put(steps, end + 1, 0)
+                put(steps, end + height, 0)
+                end += size
+            put(steps, item(step_of, slot) + 1 + row, 1 + term)
+            term, n_read = item(lists.next_term, term), n_read + (slot != 0)
+    for step in range(first, end, size):
+        put(step_of, item(steps, step), _NONE)
+    out.sums[index].end = end
+    return n_read * size >= _LEAST_FULL * height * (end - first)
+
+
+@inline
+def plan_sums(stages: Stages, n_stages: int, adds: Array, reads: Array, out: Sums, lists: Lists) -> None:
+    """For each term, the unit in slot `adds[term]` adds the weight times slot `reads[term]`."""
+    for slot in range(len(lists.first_term)):
+        put(lists.first_term, slot, _NONE)
+        put(lists.by_slot, slot, _NONE)
+    for term in range(len(adds) - 1, -1, -1):
+        put(lists.next_term, term, item(lists.first_term, item(adds, term)))
+        put(lists.first_term, item(adds, term), term)
+    first = 0
+    for stage in range(n_stages):
+        index, end, may_pair = item(stages.start, stage), item(stages.start, stage + 1), True
+        while index < end:
+            each, height = out.sums[index], 2 if may_pair and index + 1 < end else 1
+            each.slot, each.first = stages.units[index].slot, first
+            each.partner = stages.units[index + 1].slot if height == 2 else _NONE
+            may_pair = _write_steps(stages.units, index, height, reads, out, lists)
+            if may_pair:
+                index, first = index + height, each.end
+
+
+@inline
+def fill_sums(sums: Array, steps: Array, first: int, end: int, weights: Array, slots: Array) -> None:
+    """Put the weighted sums of the units from `first` to `end` in their slots."""
+    index = first
+    while index < end:
+        each = sums[np.uintp(index)]
+        one, step, last = repeated(slots, item(weights, item(steps, each.first + 1))), each.first, each.end
+        if each.partner != _NONE:
+            other = repeated(slots, item(weights, item(steps, step + 2)))
+            while step + 3 < last:
+                step += 3
+                shared = load(slots, item(steps, step))
+                one += item(weights, item(steps, step + 1)) * shared
+                other += item(weights, item(steps, step + 2)) * shared
+            store(slots, each.partner, other)
+            index += 2
+        else:
+            other, step = zeros_like(slots), step + 2  # Two chains hide the latency of a multiply-add.
+            while step + 2 < last:
+                one += item(weights, item(steps, step + 1)) * load(slots, item(steps, step))
+                other += item(weights, item(steps, step + 3)) * load(slots, item(steps, step + 2))
+                step += 4
+            if step < last:
+                one += item(weights, item(steps, step + 1)) * load(slots, item(steps, step))
+            one += other
+            index += 1
+        store(slots, each.slot, one)
