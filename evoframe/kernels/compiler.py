@@ -13,6 +13,8 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
+from evoframe.kernels.inlining import InlinedOnly
+
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -89,7 +91,7 @@ def fixed_kernel(function: _Function) -> _Function:
 
 def inline(function: _Function) -> _Function:
     """Make a function callable from kernels, into which it is inlined."""
-    return extending.register_jitable(forceinline=True, **_OPTIONS)(function)
+    return extending.register_jitable(forceinline=True, pipeline_class=InlinedOnly, **_OPTIONS)(function)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
