@@ -1,0 +1,37 @@
+"""CHEAT on large data, on two cores and on one, in wall time. Both runs breed the very same networks."""
+
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+from joblib import cpu_count
+
+import evoframe as ef
+from experiment import Experiment
+from problems import sphere
+from races.race import Race, in_turns
+
+
+def races(experiment: Experiment) -> Iterator[Race]:
+    if cpu_count() < 2:
+        print("There is only one core, so the race of two is left out.", file=sys.stderr)
+        return
+    n_rows, generations = experiment.amount(100_000, 200), experiment.amount(20, 1)
+    task = ef.Classification(*sphere(np.random.default_rng(0), n_rows))
+    results: dict[int, ef.Result] = {}
+
+    def seconds(n_cores: int, generations: int, seed: int) -> float:
+        with ThreadPoolExecutor(2) as threads:
+            where = {"workers": 1} if n_cores == 1 else {"executor": threads}
+            started = time.perf_counter()
+            results[n_cores] = ef.Evolution("cheat", task, seed=seed, progress=False, **where).evolve(generations)
+            return time.perf_counter() - started
+
+    seconds(1, 1, 0)  # Loads the kernels.
+    two, one = in_turns(experiment.seeds(3), *(partial(seconds, n_cores, generations) for n_cores in (2, 1)))
+    assert results[1].fitness == results[2].fitness
+    work = f"{generations} generations of `cheat` on {n_rows:,} rows, two cores, wall time"
+    yield Race(work, two, "one core", one, 1.8, f"{results[2].logbook[-1]['mean_links']:.0f} links at the end")
