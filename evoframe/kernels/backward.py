@@ -6,7 +6,17 @@ import numpy as np
 
 from evoframe.kernels.activations import SIGMOID, TANH, activate, needs_sum, pull_back
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
-from evoframe.kernels.lanes import WIDTH, Lanes, lane_buffer, load, repeated, store, total, zeros_like
+from evoframe.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    has_room_for_fours,
+    lane_buffer,
+    load,
+    repeated,
+    store,
+    total,
+    zeros_like,
+)
 from evoframe.kernels.losses import Batch, Table, judge, load_rows, output_slots, weighted
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
@@ -16,6 +26,7 @@ from evoframe.kernels.stages import (
     Stages,
     Sums,
     fill_sums,
+    join_pairs,
     new_lists,
     new_stages,
     new_sums,
@@ -28,6 +39,7 @@ class Tape(NamedTuple):
     """The plans for training one program, and their buffers."""
 
     n_stages: Array
+    plain: Array  # one flag: no unit has a gain other than 1, or an activation that `needs_sum`
     stages: Stages
     forwards: Sums
     backwards: Sums
@@ -45,10 +57,11 @@ def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int 
     """Room for any program of up to this many terms and slots."""
     return Tape(
         np.zeros(1, np.int32),
+        np.zeros(1, np.int32),
         new_stages(n_slots),
         new_sums(n_terms, n_slots),
         new_sums(n_terms, n_slots),
-        new_slopes(n_terms, n_slots),
+        new_slopes(n_terms, n_slots, has_room_for_fours()),
         new_lists(n_terms, n_slots),
         np.zeros(n_terms, np.int32),
         np.zeros(1 + n_terms, np.float32),
@@ -65,12 +78,17 @@ def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
     for row in range(len(tape.gradient)):
         store(tape.gradient, row, zeros_like(tape.gradient))
     sources, targets = program.sources, part(tape.targets, 0, len(program.sources))
+    tape.plain[0] = True
     for unit in program.units:
+        tape.plain[0] &= unit.gain == 1 and not needs_sum(unit.activation)
         for term in range(unit.first, unit.end):
             put(targets, term, unit.slot)
     n_stages = tape.n_stages[0] = plan_stages(program, output_slots(table)[1], tape.stages, tape.lists.by_slot)
     plan_sums(tape.stages, n_stages, targets, sources, tape.forwards, tape.lists)
     plan_sums(tape.stages, n_stages - 1, sources, targets, tape.backwards, tape.lists)
+    if tape.slopes.fours:
+        join_pairs(tape.stages, n_stages, tape.forwards)
+        join_pairs(tape.stages, n_stages - 1, tape.backwards)
     plan_blocks(program, tape.slopes.block_sizes)
 
 
@@ -118,13 +136,14 @@ def _forward(batch: Batch, tape: Tape) -> None:
         first, end = item(tape.stages.start, stage), item(tape.stages.start, stage + 1)
         fill_sums(tape.forwards.sums, tape.forwards.steps, first, end, tape.weights, values)
         units, index = part(tape.stages.units, first, end), 0
-        for unit in units:
-            if unit.gain != 1:
-                store(values, unit.slot, load(values, unit.slot) * unit.gain)
-            if stage == n_stages - 1:
-                store(batch.errors, unit.slot, load(values, unit.slot))
-            if needs_sum(unit.activation):
-                store(tape.sums, unit.slot, load(values, unit.slot))
+        if stage == n_stages - 1 or not item(tape.plain, 0):
+            for unit in units:
+                summed = load(values, unit.slot) * unit.gain
+                store(values, unit.slot, summed)
+                if stage == n_stages - 1:
+                    store(batch.errors, unit.slot, summed)
+                if needs_sum(unit.activation):
+                    store(tape.sums, unit.slot, summed)
         while index < len(units):
             activation = units[index].activation
             if activation == SIGMOID:
@@ -153,8 +172,8 @@ def _backward(table: Table, batch: Batch, tape: Tape) -> None:
                 index = _pull_back_run(TANH, units, index, tape.sums, batch.values, errors)
             else:
                 index = _pull_back_run(activation, units, index, tape.sums, batch.values, errors)
-        for unit in units:
-            if unit.gain != 1:
+        if not item(tape.plain, 0):
+            for unit in units:
                 store(errors, unit.slot, load(errors, unit.slot) * unit.gain)
 
 

@@ -9,12 +9,14 @@ source serves a batch and a single observation. Arithmetic mixes lanes with plai
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from evoframe.kernels.compiler import Array, inline, intrinsic
@@ -25,6 +27,13 @@ _CACHE_LINE = 64
 _FUSE = ("contract",)
 
 Lanes: TypeAlias = Any
+Pair: TypeAlias = tuple[Lanes, Lanes]
+
+
+@cache
+def has_room_for_fours() -> bool:
+    """Whether the registers hold four running sums and their operands. It changes the speed, and no result."""
+    return "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
 
 
 def lane_buffer(rows: int) -> Array:
@@ -233,3 +242,9 @@ def largest(_: Any, lanes: Any) -> Any:
 def used(count: int, lanes: Lanes) -> Lanes:
     """Zero in all but the first `count` lanes."""
     return if_less(lane_numbers(), count, lanes, 0.0)
+
+
+@inline
+def add_products(sums: Pair, one: float, other: float, shared: Lanes) -> Pair:
+    """One step of two rows of a matrix product."""
+    return sums[0] + one * shared, sums[1] + other * shared

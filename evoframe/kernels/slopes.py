@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoframe.kernels.compiler import Array, inline
-from evoframe.kernels.lanes import WIDTH, lane_buffer, load, total, used, zeros_like
+from evoframe.kernels.lanes import WIDTH, Lanes, Pair, add_products, lane_buffer, load, total, used, zeros_like
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
 from evoframe.kernels.shuffles import EIGHT, add_at, add_totals, store_folded, transpose
@@ -22,11 +22,12 @@ class Slopes(NamedTuple):
     block_sizes: Array  # by unit: how many units the block has that begins there, or 0
     panel: Array  # a lane buffer, by row of the batch
     folded: Array  # a lane buffer, read as `EIGHT` lanes for each term
+    fours: bool  # whether to serve two pairs at once
 
 
-def new_slopes(n_terms: int, n_slots: int) -> Slopes:
+def new_slopes(n_terms: int, n_slots: int, fours: bool) -> Slopes:
     longest = min(n_terms, _ENOUGH_FOLDED + 2 * n_slots) + EIGHT
-    return Slopes(np.zeros(n_slots, np.int32), lane_buffer(WIDTH), lane_buffer(-(-longest * EIGHT // WIDTH)))
+    return Slopes(np.zeros(n_slots, np.int32), lane_buffer(WIDTH), lane_buffer(-(-longest * EIGHT // WIDTH)), fours)
 
 
 @inline
@@ -57,22 +58,43 @@ def plan_blocks(program: Program, block_sizes: Array) -> None:
 
 
 @inline
+def _add_row(pair: Pair, units: Array, errors: Array, row: int, shared: Lanes) -> Pair:
+    one, other = item(errors, units[0].slot * WIDTH + row), item(errors, units[1].slot * WIDTH + row)
+    return add_products(pair, one, other, shared)
+
+
+@inline
+def _add_pair(out: Array, units: Array, position: int, width: int, pair: Pair) -> None:
+    add_at(out, units[0].first + position, used(width, pair[0]))
+    add_at(out, units[1].first + position, used(width, pair[1]))
+
+
+@inline
 def _add_block(
-    units: Array, sources: Array, count: int, values: Array, errors: Array, panel: Array, out: Array
+    units: Array, sources: Array, count: int, values: Array, errors: Array, slopes: Slopes, out: Array
 ) -> None:
-    first, end = units[0].first, units[0].end
+    first, end, panel = units[0].first, units[0].end, slopes.panel
+    zeros, n_in_fours = (zeros_like(panel), zeros_like(panel)), (len(units) - len(units) % 4) * slopes.fours
     for start in range(first + 1, end, WIDTH):
         width = min(WIDTH, end - start)
         transpose(values, part(sources, start, start + width), panel, 0)
-        for index in range(0, len(units), 2):
-            unit, partner = units[np.uintp(index)], units[np.uintp(index + 1)]
-            one = other = zeros_like(panel)
+        for index in range(0, n_in_fours, 4):
+            two, next_two, upper, lower = (
+                part(units, index, index + 2),
+                part(units, index + 2, index + 4),
+                zeros,
+                zeros,
+            )
             for row in range(count):
-                shared = load(panel, row)
-                one += item(errors, unit.slot * WIDTH + row) * shared
-                other += item(errors, partner.slot * WIDTH + row) * shared
-            add_at(out, unit.first + start - first, used(width, one))
-            add_at(out, partner.first + start - first, used(width, other))
+                upper = _add_row(upper, two, errors, row, load(panel, row))
+                lower = _add_row(lower, next_two, errors, row, load(panel, row))
+            _add_pair(out, two, start - first, width, upper)
+            _add_pair(out, next_two, start - first, width, lower)
+        for index in range(n_in_fours, len(units), 2):
+            two, pair = part(units, index, index + 2), zeros
+            for row in range(count):
+                pair = _add_row(pair, two, errors, row, load(panel, row))
+            _add_pair(out, two, start - first, width, pair)
     for unit in units:
         put(out, unit.first, item(out, unit.first) + total(load(errors, unit.slot)))
 
@@ -84,7 +106,7 @@ def add_slopes(program: Program, count: int, values: Array, errors: Array, slope
     while index < len(units):
         size = item(slopes.block_sizes, index)
         if size:
-            _add_block(part(units, index, index + size), sources, count, values, errors, slopes.panel, out)
+            _add_block(part(units, index, index + size), sources, count, values, errors, slopes, out)
             index += size
             continue
         first, n_folded = units[np.uintp(index)].first, 0

@@ -3,22 +3,22 @@
 The units of a stage do not depend on each other, so each step of a pass is one tight loop over them. Forwards a
 unit sums the values of its sources, and backwards the errors of its targets, so one kind of plan serves both.
 Two neighbours that read nearly the same slots are a pair, and share each load: in a layer, that is a
-register-tiled matrix product.
+register-tiled matrix product. Two pairs that read the very same slots can be a four, with the same arithmetic.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoframe.kernels.compiler import Array, inline
-from evoframe.kernels.lanes import load, repeated, store, zeros_like
+from evoframe.kernels.lanes import Lanes, Pair, add_products, load, repeated, store, zeros_like
 from evoframe.kernels.memory import item, put
 from evoframe.kernels.programs import UNIT, Program
 
 # A pair multiplies by zero where only one unit has a link, and repays that if this part of its links is there.
 _LEAST_FULL = 0.8
 _NONE = -1
-_SUM = np.dtype([(name, "i4") for name in ("slot", "partner", "first", "end")], True)
+_SUM = np.dtype([(name, "i4") for name in ("height", "slot", "partner", "first", "end")], True)
 
 
 class Stages(NamedTuple):
@@ -29,7 +29,9 @@ class Stages(NamedTuple):
 class Sums(NamedTuple):
     """How each unit gets its sum in one direction. Place 0 holds a zero, and place `1 + term` that weight."""
 
-    sums: Array  # by unit. That of a pair names the second unit's slot as its `partner`, and stands for both.
+    # By unit. One stands for `height` units. That of a pair names the second unit's slot as its `partner`,
+    # and that of a four is its first pair's.
+    sums: Array
     # From `first` to `end`: a slot to read and the place of its weight for each unit, over and over.
     # The first slot is always the constant 1.
     steps: Array
@@ -124,37 +126,102 @@ def plan_sums(stages: Stages, n_stages: int, adds: Array, reads: Array, out: Sum
         index, end, may_pair = item(stages.start, stage), item(stages.start, stage + 1), True
         while index < end:
             each, height = out.sums[index], 2 if may_pair and index + 1 < end else 1
-            each.slot, each.first = stages.units[index].slot, first
-            each.partner = stages.units[index + 1].slot if height == 2 else _NONE
+            each.height, each.first = height, first
+            each.slot, each.partner = stages.units[index].slot, stages.units[index + height - 1].slot
             may_pair = _write_steps(stages.units, index, height, reads, out, lists)
             if may_pair:
                 index, first = index + height, each.end
 
 
 @inline
+def _read_alike(pair: Any, other: Any, steps: Array) -> bool:
+    if pair.height != 2 or other.height != 2 or pair.end - pair.first != other.end - other.first:
+        return False
+    step = pair.first
+    while step < pair.end and item(steps, step) == item(steps, step + other.first - pair.first):
+        step += 3
+    return step == pair.end
+
+
+@inline
+def join_pairs(stages: Stages, n_stages: int, out: Sums) -> None:
+    """Make fours of the pairs that allow it."""
+    for stage in range(n_stages):
+        index, end = item(stages.start, stage), item(stages.start, stage + 1)
+        while index + 4 <= end:
+            if _read_alike(out.sums[index], out.sums[index + 2], out.steps):
+                out.sums[index].height = 4
+            index += out.sums[index].height
+
+
+@inline
+def _biases(steps: Array, step: int, weights: Array, slots: Array) -> Pair:
+    one, other = item(weights, item(steps, step + 1)), item(weights, item(steps, step + 2))
+    return repeated(slots, one), repeated(slots, other)
+
+
+@inline
+def _add_step(pair: Pair, steps: Array, step: int, weights: Array, shared: Lanes) -> Pair:
+    return add_products(pair, item(weights, item(steps, step + 1)), item(weights, item(steps, step + 2)), shared)
+
+
+@inline
+def _store_pair(slots: Array, each: Any, pair: Pair) -> None:
+    store(slots, each.slot, pair[0])
+    store(slots, each.partner, pair[1])
+
+
+@inline
+def _fill_four(each: Any, second: Any, steps: Array, weights: Array, slots: Array) -> None:
+    step, last, apart = each.first + 3, each.end, second.first - each.first
+    upper, lower = _biases(steps, each.first, weights, slots), _biases(steps, second.first, weights, slots)
+    while step < last:
+        shared = load(slots, item(steps, step))
+        upper = _add_step(upper, steps, step, weights, shared)
+        lower = _add_step(lower, steps, step + apart, weights, shared)
+        step += 3
+    _store_pair(slots, each, upper)
+    _store_pair(slots, second, lower)
+
+
+@inline
+def _fill_pair(each: Any, steps: Array, weights: Array, slots: Array) -> None:
+    pair, step, last = _biases(steps, each.first, weights, slots), each.first + 3, each.end
+    while step < last:
+        pair = _add_step(pair, steps, step, weights, load(slots, item(steps, step)))
+        step += 3
+    _store_pair(slots, each, pair)
+
+
+@inline
+def _fill_one(each: Any, steps: Array, weights: Array, slots: Array) -> None:
+    one = repeated(slots, item(weights, item(steps, each.first + 1)))
+    other, step, last = (
+        zeros_like(slots),
+        each.first + 2,
+        each.end,
+    )  # Two chains hide the latency of a multiply-add.
+    while step + 2 < last:
+        one += item(weights, item(steps, step + 1)) * load(slots, item(steps, step))
+        other += item(weights, item(steps, step + 3)) * load(slots, item(steps, step + 2))
+        step += 4
+    if step < last:
+        one += item(weights, item(steps, step + 1)) * load(slots, item(steps, step))
+    store(slots, each.slot, one + other)
+
+
+@inline
 def fill_sums(sums: Array, steps: Array, first: int, end: int, weights: Array, slots: Array) -> None:
     """Put the weighted sums of the units from `first` to `end` in their slots."""
     index = first
-    while index < end:
+    while index < end:  # Steps of a constant size let the processor run ahead of the load of `height`.
         each = sums[np.uintp(index)]
-        one, step, last = repeated(slots, item(weights, item(steps, each.first + 1))), each.first, each.end
-        if each.partner != _NONE:
-            other = repeated(slots, item(weights, item(steps, step + 2)))
-            while step + 3 < last:
-                step += 3
-                shared = load(slots, item(steps, step))
-                one += item(weights, item(steps, step + 1)) * shared
-                other += item(weights, item(steps, step + 2)) * shared
-            store(slots, each.partner, other)
+        if each.height == 1:
+            _fill_one(each, steps, weights, slots)
+            index += 1
+        elif each.height == 2:
+            _fill_pair(each, steps, weights, slots)
             index += 2
         else:
-            other, step = zeros_like(slots), step + 2  # Two chains hide the latency of a multiply-add.
-            while step + 2 < last:
-                one += item(weights, item(steps, step + 1)) * load(slots, item(steps, step))
-                other += item(weights, item(steps, step + 3)) * load(slots, item(steps, step + 2))
-                step += 4
-            if step < last:
-                one += item(weights, item(steps, step + 1)) * load(slots, item(steps, step))
-            one += other
-            index += 1
-        store(slots, each.slot, one)
+            _fill_four(each, sums[np.uintp(index + 2)], steps, weights, slots)
+            index += 4
