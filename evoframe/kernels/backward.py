@@ -20,7 +20,7 @@ from evoframe.kernels.lanes import (
 from evoframe.kernels.losses import Batch, Table, judge, load_rows, output_slots, weighted
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
-from evoframe.kernels.slopes import Slopes, add_slopes, new_slopes, plan_blocks
+from evoframe.kernels.slopes import Slopes, add_slopes, new_slopes, plan_slopes, slope_of
 from evoframe.kernels.stages import (
     Lists,
     Stages,
@@ -45,7 +45,6 @@ class Tape(NamedTuple):
     backwards: Sums
     slopes: Slopes
     lists: Lists
-    targets: Array  # by term: the slot of its unit
     weights: Array  # a zero, and then the program's
     sums: Array  # a lane buffer, by slot: what went into each activation that `needs_sum`
     gradient: Array  # a lane buffer, read as one flat vector
@@ -63,7 +62,6 @@ def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int 
         new_sums(n_terms, n_slots),
         new_slopes(n_terms, n_slots, has_room_for_fours()),
         new_lists(n_terms, n_slots),
-        np.zeros(n_terms, np.int32),
         np.zeros(1 + n_terms, np.float32),
         lane_buffer(n_slots),
         lane_buffer(n_terms // WIDTH + 2),
@@ -77,19 +75,17 @@ def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
     """Fill the tape for this program, with a gradient of zero."""
     for row in range(len(tape.gradient)):
         store(tape.gradient, row, zeros_like(tape.gradient))
-    sources, targets = program.sources, part(tape.targets, 0, len(program.sources))
+    plan_slopes(program, tape.slopes)
+    sources, targets = program.sources, part(tape.slopes.targets, 0, len(program.sources))
     tape.plain[0] = True
     for unit in program.units:
         tape.plain[0] &= unit.gain == 1 and not needs_sum(unit.activation)
-        for term in range(unit.first, unit.end):
-            put(targets, term, unit.slot)
     n_stages = tape.n_stages[0] = plan_stages(program, output_slots(table)[1], tape.stages, tape.lists.by_slot)
     plan_sums(tape.stages, n_stages, targets, sources, tape.forwards, tape.lists)
     plan_sums(tape.stages, n_stages - 1, sources, targets, tape.backwards, tape.lists)
     if tape.slopes.fours:
         join_pairs(tape.stages, n_stages, tape.forwards)
         join_pairs(tape.stages, n_stages - 1, tape.backwards)
-    plan_blocks(program, tape.slopes.block_sizes)
 
 
 @inline
@@ -194,7 +190,7 @@ def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape
         _backward(table, batch, tape)
         add_slopes(program, count, batch.values, batch.errors, tape.slopes, tape.gradient)
         for term in range(min(len(tape.squares), len(program.sources))):
-            slope = load(batch.values, item(program.sources, term)) * load(batch.errors, item(tape.targets, term))
+            slope = slope_of(term, batch.values, batch.errors, tape.slopes)
             put(tape.squares, term, total(slope * slope) + (item(tape.squares, term) if first else 0.0))
     return loss
 

@@ -74,7 +74,7 @@ def output_slots(table: Table) -> tuple[int, int]:
 def load_rows(table: Table, rows: Array, batch: Batch) -> None:
     """Put up to `WIDTH` rows in the first lanes."""
     transpose(table.inputs, rows, batch.values, 1)
-    transpose_columns(table.targets, rows, 0, batch.targets, 0)
+    transpose_columns(table.targets, rows, batch.targets, 0)
     if len(table.row_weights):
         for lane in range(len(rows)):
             put(batch.targets, table.targets.shape[1] * WIDTH + lane, item(table.row_weights, item(rows, lane)))

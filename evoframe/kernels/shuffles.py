@@ -1,8 +1,10 @@
-"""Moves across lanes, in squares of eight by eight: totals and transposition."""
+"""Moves across lanes, eight at a time: totals and transposition."""
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
+from numba.core.cgutils import unpack_tuple
 
 from evoframe.kernels.compiler import Array, inline, intrinsic
 from evoframe.kernels.lanes import WIDTH, adder, narrow, shuffle, vector_at
@@ -16,8 +18,9 @@ _ROUNDS = (
     ([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]),
     ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]),
 )
-# Where the rounds of a transposition leave each column.
-_COLUMNS = (0, 2, 1, 3, 4, 6, 5, 7)
+# Transposition goes by strips of eight rows. Two rounds leave their columns in this order.
+_COLUMNS = (0, 2, 1, 3)
+_STRIP = len(_COLUMNS)
 
 
 def _round(builder: Any, vectors: list[Any], lanes: list[int]) -> list[Any]:
@@ -26,11 +29,6 @@ def _round(builder: Any, vectors: list[Any], lanes: list[int]) -> list[Any]:
 
 def _data(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
     return context.make_array(signature.args[position])(context, builder, arguments[position]).data
-
-
-def _eight_at(builder: Any, data: Any, index: Any, stride: int, offset: int = 0) -> Any:
-    start = builder.add(builder.mul(index, index.type(stride)), index.type(offset))
-    return vector_at(builder, builder.gep(data, [start]), EIGHT)
 
 
 def _add_to(builder: Any, start: Any, vector: Any) -> None:
@@ -51,62 +49,58 @@ def add_at(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def store_folded(_: Any, folded: Any, index: Any, lanes: Any) -> Any:
-    """Set `folded.flat[8 * index:][:8]` to eight numbers with the same total as the lanes."""
+def add_totals(_: Any, array: Any, index: Any, count: Any, eight: Any) -> Any:
+    """Add the totals of the first `count` of eight lanes to `array.flat[index:]`. They share shuffles."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _eight_at(builder, _data(context, builder, signature, arguments, 0), arguments[1], EIGHT)
-        builder.store(narrow(builder, arguments[2], EIGHT, adder(builder)), pointer, align=4)
-
-    return types.void(folded, types.intp, lanes), emit
-
-
-@intrinsic
-def add_totals(_: Any, array: Any, index: Any, folded: Any, first: Any) -> Any:
-    """Add the totals of eight folded vectors, from `first` on, to `array.flat[index:]`. They share shuffles."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        out, data = (_data(context, builder, signature, arguments, position) for position in (0, 2))
-        pointers = [_eight_at(builder, data, arguments[3], EIGHT, EIGHT * row) for row in range(EIGHT)]
-        vectors = [builder.load(pointer, align=4) for pointer in pointers]
+        vectors = [narrow(builder, each, EIGHT, adder(builder)) for each in unpack_tuple(builder, arguments[3])]
         for one, other in _ROUNDS:
             vectors = list(map(adder(builder), _round(builder, vectors, one), _round(builder, vectors, other)))
-        _add_to(builder, builder.gep(out, [arguments[1]]), vectors[0])
+        integers = ir.VectorType(ir.IntType(32), EIGHT)
+        limit = builder.insert_element(integers(None), arguments[2], ir.IntType(32)(0))
+        wanted = builder.icmp_signed("<", integers(list(range(EIGHT))), shuffle(builder, limit, limit, [0] * EIGHT))
+        start = builder.gep(_data(context, builder, signature, arguments, 0), [arguments[1]])
+        _add_to(builder, start, builder.select(wanted, vectors[0], vectors[0].type(None)))
 
-    return types.void(array, types.intp, folded, types.intp), emit
+    return types.void(array, types.intp, types.int32, eight), emit
 
 
 @intrinsic
-def _transpose_square(_: Any, matrix: Any, starts: Any, column: Any, out: Any, first: Any) -> Any:
-    """For i and j below eight, `out.flat[first + j * WIDTH + i] = matrix.flat[starts[i] + column + j]`."""
+def _transpose_strip(_: Any, matrix: Any, starts: Any, column: Any, out: Any, first: Any) -> Any:
+    """For i below eight and j below four, `out.flat[first + j * WIDTH + i] = matrix.flat[starts[i] + column + j]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data, target = (_data(context, builder, signature, arguments, position) for position in (0, 3))
-        indices = [builder.add(builder.extract_value(arguments[1], row), arguments[2]) for row in range(EIGHT)]
-        vectors = [builder.load(_eight_at(builder, data, index, 1), align=4) for index in indices]
-        for one, other in _ROUNDS:
+        data, target = builder.gep(data, [arguments[2]]), builder.gep(target, [arguments[4]])
+        starts = [builder.gep(data, [start]) for start in unpack_tuple(builder, arguments[1])]
+        rows = [builder.load(vector_at(builder, start, _STRIP), align=4) for start in starts]
+        vectors = [shuffle(builder, rows[row], rows[row + _STRIP], list(range(EIGHT))) for row in range(_STRIP)]
+        for one, other in _ROUNDS[:2]:
             vectors = _round(builder, vectors, one) + _round(builder, vectors, other)
         for place, vector in zip(_COLUMNS, vectors, strict=True):
-            builder.store(vector, _eight_at(builder, target, arguments[4], 1, place * WIDTH), align=4)
+            start = builder.gep(target, [ir.IntType(64)(place * WIDTH)])
+            builder.store(vector, vector_at(builder, start, EIGHT), align=4)
 
     return types.void(matrix, types.UniTuple(types.intp, EIGHT), types.intp, out, types.intp), emit
 
 
 @inline
-def transpose_columns(matrix: Array, rows: Array, first_column: int, out: Array, first_slot: int) -> None:
+def transpose_columns(matrix: Array, rows: Array, out: Array, first_slot: int) -> None:
     """`out[first_slot + column, lane] = matrix[rows[lane], column]`, one number at a time."""
     n_columns = matrix.shape[1]
-    for column in range(first_column, n_columns):
+    for column in range(n_columns):
         for lane in range(len(rows)):
             put(out, (first_slot + column) * WIDTH + lane, item(matrix, item(rows, lane) * n_columns + column))
 
 
 @inline
 def transpose(matrix: Array, rows: Array, out: Array, first_slot: int) -> None:
-    """As `transpose_columns` for all columns, but mostly in squares. Further lanes may get the last row again."""
+    """As `transpose_columns`, but in strips if it can. Further lanes may get the last row again."""
     n_columns, last = matrix.shape[1], len(rows) - 1
-    n_squared = n_columns - n_columns % EIGHT
-    for lane in range(0, len(rows) if n_squared else 0, EIGHT):
+    if n_columns < _STRIP:
+        transpose_columns(matrix, rows, out, first_slot)
+        return
+    for lane in range(0, len(rows), EIGHT):
         starts = (
             item(rows, lane) * n_columns,
             item(rows, min(lane + 1, last)) * n_columns,
@@ -117,6 +111,6 @@ def transpose(matrix: Array, rows: Array, out: Array, first_slot: int) -> None:
             item(rows, min(lane + 6, last)) * n_columns,
             item(rows, min(lane + 7, last)) * n_columns,
         )
-        for column in range(0, n_squared, EIGHT):
-            _transpose_square(matrix, starts, column, out, (first_slot + column) * WIDTH + lane)
-    transpose_columns(matrix, rows, n_squared, out, first_slot)
+        for strip in range(0, n_columns, _STRIP):
+            column = min(strip, n_columns - _STRIP)  # The last strip may overlap the one before.
+            _transpose_strip(matrix, starts, column, out, (first_slot + column) * WIDTH + lane)

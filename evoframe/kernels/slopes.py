@@ -12,22 +12,23 @@ from evoframe.kernels.compiler import Array, inline
 from evoframe.kernels.lanes import WIDTH, Lanes, Pair, add_products, lane_buffer, load, total, used, zeros_like
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
-from evoframe.kernels.shuffles import EIGHT, add_at, add_totals, store_folded, transpose
-
-# Folded products are totalled once there are this many, while they are still in the fastest cache.
-_ENOUGH_FOLDED = 128
+from evoframe.kernels.shuffles import EIGHT, add_at, add_totals, transpose
 
 
 class Slopes(NamedTuple):
-    block_sizes: Array  # by unit: how many units the block has that begins there, or 0
+    # By term, the slots of its source and of its unit. Both have `EIGHT` valid slots to spare.
+    sources: Array
+    targets: Array
+    blocks: (
+        Array  # the first unit and the end of each, and after them a block of no units at the end of the program
+    )
     panel: Array  # a lane buffer, by row of the batch
-    folded: Array  # a lane buffer, read as `EIGHT` lanes for each term
     fours: bool  # whether to serve two pairs at once
 
 
 def new_slopes(n_terms: int, n_slots: int, fours: bool) -> Slopes:
-    longest = min(n_terms, _ENOUGH_FOLDED + 2 * n_slots) + EIGHT
-    return Slopes(np.zeros(n_slots, np.int32), lane_buffer(WIDTH), lane_buffer(-(-longest * EIGHT // WIDTH)), fours)
+    sources, targets = np.zeros(n_terms + EIGHT, np.int32), np.zeros(n_terms + EIGHT, np.int32)
+    return Slopes(sources, targets, np.zeros(n_slots + 2, np.int32), lane_buffer(WIDTH), fours)
 
 
 @inline
@@ -38,8 +39,17 @@ def _repays_panels(n_units: int, n_sources: int) -> bool:
 
 
 @inline
-def plan_blocks(program: Program, block_sizes: Array) -> None:
-    units, sources, index = program.units, program.sources, 0
+def plan_slopes(program: Program, slopes: Slopes) -> None:
+    for unit in program.units:
+        for term in range(unit.first, unit.end):
+            put(slopes.sources, term, item(program.sources, term))
+            put(slopes.targets, term, unit.slot)
+    _plan_blocks(program.units, program.sources, slopes.blocks)
+
+
+@inline
+def _plan_blocks(units: Array, sources: Array, blocks: Array) -> None:
+    index = at = 0
     while index < len(units):
         first, length, size = units[index].first, units[index].end - units[index].first, 1
         while index + size < len(units) and units[index + size].end == first + (size + 1) * length:
@@ -50,11 +60,11 @@ def plan_blocks(program: Program, block_sizes: Array) -> None:
             if term < end:
                 break
             size += 1
-        for each in range(index, index + size):
-            put(block_sizes, each, 0)
-        if _repays_panels(size - size % 2, length - 1):
-            put(block_sizes, index, size - size % 2)  # Panels serve units in pairs.
+        n_paired = size - size % 2  # Panels serve units in pairs.
+        if _repays_panels(n_paired, length - 1):
+            blocks[at], blocks[at + 1], at = index, index + n_paired, at + 2
         index += size
+    blocks[at] = blocks[at + 1] = len(units)
 
 
 @inline
@@ -100,26 +110,35 @@ def _add_block(
 
 
 @inline
+def slope_of(term: int, values: Array, errors: Array, slopes: Slopes) -> Lanes:
+    """Each lane's part in the gradient of one weight."""
+    return load(values, item(slopes.sources, term)) * load(errors, item(slopes.targets, term))
+
+
+@inline
+def _add_terms(first: int, end: int, values: Array, errors: Array, slopes: Slopes, out: Array) -> None:
+    for term in range(first, end, EIGHT):
+        eight = (
+            slope_of(term, values, errors, slopes),
+            slope_of(term + 1, values, errors, slopes),
+            slope_of(term + 2, values, errors, slopes),
+            slope_of(term + 3, values, errors, slopes),
+            slope_of(term + 4, values, errors, slopes),
+            slope_of(term + 5, values, errors, slopes),
+            slope_of(term + 6, values, errors, slopes),
+            slope_of(term + 7, values, errors, slopes),
+        )
+        add_totals(out, term, end - term, eight)
+
+
+@inline
 def add_slopes(program: Program, count: int, values: Array, errors: Array, slopes: Slopes, out: Array) -> None:
     """Add the first `count` lanes' gradient to `out`, which has a row to spare. The other errors must be zero."""
-    units, sources, folded, index = program.units, program.sources, slopes.folded, 0
-    while index < len(units):
-        size = item(slopes.block_sizes, index)
-        if size:
-            _add_block(part(units, index, index + size), sources, count, values, errors, slopes, out)
-            index += size
-            continue
-        first, n_folded = units[np.uintp(index)].first, 0
-        while index < len(units) and n_folded < _ENOUGH_FOLDED and not item(slopes.block_sizes, index):
-            unit = units[np.uintp(index)]
-            error, end = load(errors, unit.slot), unit.end - first
-            store_folded(folded, n_folded, error)
-            n_folded += 1
-            while n_folded < end:
-                store_folded(folded, n_folded, error * load(values, item(sources, first + n_folded)))
-                n_folded += 1
-            index += 1
-        for spare in range(EIGHT - 1):
-            store_folded(folded, n_folded + spare, zeros_like(values))
-        for term in range(0, n_folded, EIGHT):
-            add_totals(out, first + term, folded, term)
+    term = at = 0
+    while True:
+        block = part(program.units, item(slopes.blocks, at), item(slopes.blocks, at + 1))
+        _add_terms(term, block[0].first if len(block) else len(program.sources), values, errors, slopes, out)
+        if not len(block):
+            return
+        _add_block(block, program.sources, count, values, errors, slopes, out)
+        term, at = block[-1].end, at + 2
