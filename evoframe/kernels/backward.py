@@ -38,7 +38,7 @@ from evoframe.kernels.stages import (
 class Tape(NamedTuple):
     """The plans for training one program, and their buffers."""
 
-    n_stages: Array
+    n_stages: Array  # one number: 0 until the tape is prepared
     plain: Array  # one flag: no unit has a gain other than 1, or an activation that `needs_sum`
     stages: Stages
     forwards: Sums
@@ -71,10 +71,15 @@ def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int 
 
 
 @inline
+def _clear(gradient: Array) -> None:
+    for row in range(len(gradient)):
+        store(gradient, row, zeros_like(gradient))
+
+
+@inline
 def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
     """Fill the tape for this program, with a gradient of zero."""
-    for row in range(len(tape.gradient)):
-        store(tape.gradient, row, zeros_like(tape.gradient))
+    _clear(tape.gradient)
     plan_slopes(program, tape.slopes)
     sources, targets = program.sources, part(tape.slopes.targets, 0, len(program.sources))
     tape.plain[0] = True
@@ -127,6 +132,7 @@ def _pull_back_run(activation: int, units: Array, index: int, sums: Array, value
 
 @inline
 def _forward(batch: Batch, tape: Tape) -> None:
+    """Runs of the costly activations get loops of their own, in which the choice is made at compile time."""
     n_stages, values = item(tape.n_stages, 0), batch.values
     for stage in range(n_stages):
         first, end = item(tape.stages.start, stage), item(tape.stages.start, stage + 1)
@@ -197,6 +203,8 @@ def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape
 
 @fixed_kernel
 def loss_and_gradient(program: Program, table: Table, batch: Batch, tape: Tape) -> float:
-    """The mean loss over the table's rows. Its gradient is left on the tape."""
-    prepare_tape(program, table, tape)
+    """The mean loss over the table's rows. Its gradient is left on the tape, which serves no other program."""
+    if item(tape.n_stages, 0) == 0:
+        prepare_tape(program, table, tape)
+    _clear(tape.gradient)
     return add_gradient(program, table, table.rows, batch, tape) / len(table.rows)

@@ -67,7 +67,7 @@ def add_totals(_: Any, array: Any, index: Any, count: Any, eight: Any) -> Any:
 
 @intrinsic
 def _transpose_strip(_: Any, matrix: Any, starts: Any, column: Any, out: Any, first: Any) -> Any:
-    """For i below eight and j below four, `out.flat[first + j * WIDTH + i] = matrix.flat[starts[i] + column + j]`."""
+    """For i < 8 and j < 4, `out.flat[first + j * WIDTH + i] = matrix.flat[starts[i] + column + j]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data, target = (_data(context, builder, signature, arguments, position) for position in (0, 3))
