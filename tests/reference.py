@@ -146,3 +146,34 @@ def descend(gradient, weights, steps, learning_rate, momentum, adam):
             velocity = momentum * velocity - learning_rate * slope
         weights = weights + velocity
     return weights
+
+
+DERIVATIVES = {"identity": np.ones_like, "sigmoid": lambda x: expit(x) * expit(-x), "relu": lambda x: x > 0}
+DERIVATIVES |= {"tanh": lambda x: 1 - np.tanh(x) ** 2, "sine": np.cos, "abs": np.sign}
+DERIVATIVES |= {"gaussian": lambda x: -2 * x * np.exp(-x * x)}
+
+
+def gradient(plain, table):
+    """Of `loss`, by backpropagation: a slope for each node's bias by id, and for each link by number."""
+    values, sums = evaluate(plain, table.inputs[table.rows])
+    out, targets = outputs(plain, table.inputs[table.rows], table.softmax), table.targets[table.rows]
+    misses = out - (np.eye(plain.n_outputs)[targets[:, 0].astype(int)] if table.softmax else targets)
+    if not table.cross_entropy:
+        misses = 2 * misses * table.importance
+        if table.softmax:
+            misses = out * (misses - (misses * out).sum(axis=1, keepdims=True))
+    weights = table.row_weights[table.rows] if len(table.row_weights) else np.ones(len(table.rows))
+    errors = dict.fromkeys(plain.nodes, 0) | dict(
+        zip(plain.outputs, misses.T * weights / weights.sum(), strict=True)
+    )
+    biases, links = {}, {}
+    for id_ in reversed(list(sums)):
+        node, error = plain.nodes[id_], errors[id_]
+        cancelled = table.cross_entropy and id_ in plain.outputs
+        error = error * node.gain * (1 if cancelled else DERIVATIVES[node.activation](sums[id_]))
+        biases[id_] = np.sum(error)
+        for number, link in plain.links.items():
+            if link.enabled and link.target == id_:
+                links[number] = np.sum(error * values[link.source])
+                errors[link.source] = errors[link.source] + error * link.weight
+    return biases, links

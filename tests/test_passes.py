@@ -8,7 +8,7 @@ import pytest
 import evoframe as ef
 import evoframe_plugins as ep
 import reference
-from evoframe.kernels import ACTIVATIONS, decode
+from evoframe.kernels import ACTIVATIONS, backward, decode, new_batch, new_tape
 from evoframe.kernels.programs import split
 from evoframe.network import networks_of
 from support import DATA_KINDS, bare, data_task, drift, told, wild
@@ -87,6 +87,77 @@ def test_losses_and_gradients(kind, weights):
 
         differences = [(nudged(origin, 1e-7) - nudged(origin, -1e-7)) / 2e-7 for origin in origins]
         np.testing.assert_allclose(gradient, differences, rtol=1e-3, atol=2e-5)
+
+
+def table_task(n_inputs, kind, n_rows=45, n_outputs=None):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_inputs))
+    if kind == "regression":
+        return ef.Regression(X, rng.normal(size=(n_rows, n_outputs or 2)), validation=0)
+    return ef.Classification(X, np.arange(n_rows) % (n_outputs or kind[0]), loss=kind[1], validation=0)
+
+
+def layers(task, hidden, size=2, **initial):
+    return drift(bare(size=size, hidden=hidden, per_input=True, **initial), task, 0).population.genomes
+
+
+def check_gradient(genome, task, monkeypatch):
+    """In pairs and in fours, whatever the processor. Returns the heights of the sums, and the units in blocks."""
+    (plain,), genes, table, gradients = reference.unpack(genome), genome.genes, task.training, []
+    programs, origins = decode(genes)
+    (program,), (biases, links) = split(programs), reference.gradient(plain, table)
+    for fours in (False, True):
+        monkeypatch.setattr(backward, "has_room_for_fours", lambda fours=fours: fours)
+        batch, tape = new_batch(table, programs.n_slots), new_tape(len(origins), programs.n_slots)
+        for _ in range(2):  # The second call finds the tape prepared.
+            loss = backward.loss_and_gradient(program, table, batch, tape)
+            gradients.append(tape.gradient.ravel().copy())
+            assert loss == pytest.approx(reference.loss(plain, table), rel=1e-4)
+    assert all((each == gradients[0]).all() for each in gradients)
+    assert not gradients[0][len(origins) :].any()
+    expected = [
+        links[genes.links[at]["innovation"]] if at >= 0 else biases[genes.nodes[~at]["id"]] for at in origins
+    ]
+    np.testing.assert_allclose(gradients[0][: len(origins)], expected, rtol=1e-3, atol=2e-6)
+    heights = [set(sums.sums["height"].tolist()) - {0} for sums in (tape.forwards, tape.backwards)]
+    return *heights, int(np.diff(tape.slopes.blocks[: len(tape.slopes.blocks) // 2 * 2].reshape(-1, 2)).sum())
+
+
+@pytest.mark.parametrize("kind", DATA_KINDS, ids=str)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("gain", [1, 0.7])
+def test_gradients_of_dense_layers(kind, activation, gain, monkeypatch):
+    task = table_task(29, kind)
+    genome = layers(task, (31, 11), activation=activation, gain=gain).take([0])
+    forwards, backwards, n_in_blocks = check_gradient(genome, task, monkeypatch)
+    assert forwards == backwards == {1, 2, 4}
+    assert n_in_blocks >= 30
+
+
+@pytest.mark.parametrize("n_rows", [7, 32, 33, 70])
+@pytest.mark.parametrize(
+    "shape", [(1, 9, 2), (3, 2, 3), (4, 5, 6, 7), (7, 33, 14, 3), (32, 32, 4), (65, 18, 6), (90, 7)], ids=str
+)
+def test_gradients_at_odd_sizes(shape, n_rows, monkeypatch):
+    task = table_task(shape[0], "regression", n_rows, shape[-1])
+    check_gradient(layers(task, shape[1:-1], activation="tanh").take([0]), task, monkeypatch)
+
+
+@pytest.mark.parametrize("link_probability", [0.1, 0.6, 0.9, 0.995])
+def test_gradients_of_layers_with_links_missing(link_probability, monkeypatch):
+    task = table_task(30, (4, "cross-entropy"))
+    genome = layers(task, (30, 20), link_probability=link_probability).take([0])
+    forwards, backwards, _ = check_gradient(genome, task, monkeypatch)
+    assert link_probability < 0.9 or 2 in forwards & backwards
+
+
+@pytest.mark.parametrize("kind", DATA_KINDS, ids=str)
+def test_gradients_of_layers_that_have_evolved(kind, monkeypatch):
+    task = data_task(kind, sample_weight=np.arange(45) % 7 * 0.3)
+    algorithm = wild(size=4).swap(ep.InitialTopology((30, 14), per_input=True))
+    genomes = drift(algorithm, task, 9).population.genomes
+    for row in range(len(genomes)):
+        check_gradient(genomes.take([row]), task, monkeypatch)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

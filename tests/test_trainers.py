@@ -1,5 +1,7 @@
 """SGD, its stopping rule, the genetic trainer and trainers written as functions."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ import evoframe as ef
 import evoframe_plugins as ep
 import reference
 from evoframe.kernels import decode
-from support import DATA_KINDS, bare, data_task, endless_xor, told, xor_objective
+from support import DATA_KINDS, bare, data_task, endless_xor, told, wild, xor_objective
 
 
 def trained(trainer, task, size=4, **initial):
@@ -50,6 +52,21 @@ def test_an_epoch_visits_every_row_once_and_averages_each_batch(batch_size):
     _, batches = trained(ep.SGD("momentum", rate, 0, batch_size, max_epochs=1), task)
     _, whole = trained(ep.SGD("momentum", rate * 45 / batch_size, 0, 45, max_epochs=1), task)
     assert np.linalg.norm(batches - whole) < 0.03 * np.linalg.norm(whole - start)
+
+
+@pytest.mark.parametrize("stop", [None, ep.Evidence(), ep.ValidationPatience(2, 8)], ids=str)
+@pytest.mark.parametrize("learning_rate", [0.02, 1e30])
+def test_a_child_is_trained_alike_whoever_shares_its_buffers(stop, learning_rate):
+    task, sgd = data_task((4, "mse"), 200, validation=0.2), ep.SGD("adam", learning_rate, 0.9, 25, 5, stop=stop)
+    algorithm = wild().swap(ep.InitialTopology((30, 14), per_input=True)).add(sgd)
+
+    def weights(**where):
+        run = ef.Evolution(algorithm, task, seed=0, **where)
+        run.evolve(6)
+        return decode(run.population.genomes.genes)[0].weights.tobytes()
+
+    with ThreadPoolExecutor(3) as threads:
+        assert weights(workers=1) == weights(executor=threads)
 
 
 def test_the_two_window_rule_stops_where_equation_4_says():
