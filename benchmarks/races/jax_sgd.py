@@ -1,7 +1,7 @@
 """SGD in JAX, with jit, vmap over the networks and scan over the batches.
 
 It runs as a script, because XLA sizes its threads by the cores that its process may use. Each line that it reads
-is a course and a seed, and it answers with the CPU seconds that the training took.
+is the arguments of `seconds`, and it answers with the CPU seconds that the training took.
 """
 
 import json
@@ -22,21 +22,28 @@ import numpy as np
 Layers = list[tuple[jax.Array, jax.Array]]
 
 
-def _loss(layers: Layers, X: jax.Array, y: jax.Array) -> jax.Array:
-    for weights, biases in layers[:-1]:
-        X = jax.nn.sigmoid(X @ weights + biases)
-    logits = X @ layers[-1][0] + layers[-1][1]
-    if logits.shape[1] == 1:
-        return jnp.mean(jax.nn.softplus(logits[:, 0]) - y * logits[:, 0])
-    return -jnp.mean(jnp.sum(jax.nn.one_hot(y, logits.shape[1]) * jax.nn.log_softmax(logits), axis=1))
+def _loss(layers: Layers, X: jax.Array, y: jax.Array, axis: int) -> jax.Array:
+    """The units of a layer lie along `axis`, and the rows along the other."""
+
+    def linear(X: jax.Array, weights: jax.Array, biases: jax.Array) -> jax.Array:
+        return X @ weights + biases if axis else weights.T @ X + biases[:, None]
+
+    X = X if axis else X.T
+    for layer in layers[:-1]:
+        X = jax.nn.sigmoid(linear(X, *layer))
+    logits = linear(X, *layers[-1])
+    if logits.shape[axis] == 1:
+        return jnp.mean(jax.nn.softplus(logits.ravel()) - y * logits.ravel())
+    targets = jax.nn.one_hot(y, logits.shape[axis], axis=axis)
+    return -jnp.mean(jnp.sum(targets * jax.nn.log_softmax(logits, axis), axis))
 
 
-@partial(jax.jit, static_argnames="batch")
-def _train(networks: Layers, X: jax.Array, y: jax.Array, orders: jax.Array, batch: int) -> Layers:
+@partial(jax.jit, static_argnames=("batch", "axis"))
+def _train(networks: Layers, X: jax.Array, y: jax.Array, orders: jax.Array, batch: int, axis: int) -> Layers:
     """An epoch for each order of the rows. All networks see the same batches, which spares JAX some work."""
 
     def step(state: tuple[Layers, Layers], rows: jax.Array) -> tuple[tuple[Layers, Layers], None]:
-        slopes = jax.vmap(jax.grad(_loss), (0, None, None))(state[0], X[rows], y[rows])
+        slopes = jax.vmap(jax.grad(partial(_loss, axis=axis)), (0, None, None))(state[0], X[rows], y[rows])
         speeds = jax.tree.map(lambda speed, slope: 0.9 * speed + slope, state[1], slopes)
         return (jax.tree.map(lambda weight, speed: weight - 0.1 * speed, state[0], speeds), speeds), None
 
@@ -48,7 +55,7 @@ def _train(networks: Layers, X: jax.Array, y: jax.Array, orders: jax.Array, batc
     return jax.lax.scan(epoch, (networks, jax.tree.map(jnp.zeros_like, networks)), orders)[0][0]
 
 
-def seconds(shape: list[int], batch: int, epochs: int, size: int, n_rows: int, seed: int) -> float:
+def seconds(shape: list[int], batch: int, epochs: int, size: int, n_rows: int, seed: int, axis: int) -> float:
     """The rows are shuffled off the clock, because JAX does that slowly on a CPU."""
     rng = np.random.default_rng(seed)
     networks = [
@@ -59,7 +66,7 @@ def seconds(shape: list[int], batch: int, epochs: int, size: int, n_rows: int, s
     orders = np.array([rng.permutation(n_rows) for _ in range(epochs)])
     arguments = jax.block_until_ready(jax.tree.map(jnp.asarray, (networks, X, y, orders)))
     started = time.process_time()
-    jax.block_until_ready(_train(*arguments, batch))
+    jax.block_until_ready(_train(*arguments, batch, axis))
     return time.process_time() - started
 
 

@@ -1,6 +1,7 @@
 """An epoch of SGD with momentum, on sigmoid layers under cross-entropy.
 
 Our time is that of a whole generation, in which copies of the networks are bred, trained and scored.
+JAX only trains. It runs with its activations laid out both ways, and the faster counts.
 """
 
 import json
@@ -65,13 +66,14 @@ def races(experiment: Experiment) -> Iterator[Race]:
 
 
 def _race(experiment: Experiment, course: Course, jax: subprocess.Popen | None, peak: float) -> Race:
-    sides = [partial(_ours, course), *([partial(_theirs, jax, course)] if jax else [])]
+    axes = () if jax is None else (1,) if experiment.quick else (0, 1)
+    sides = [partial(_ours, course), *(partial(_theirs, jax, course, axis) for axis in axes)]
     in_turns([0], *sides)  # Both compile.
     ours, *theirs = (each / (N_NETWORKS * course.epochs) for each in in_turns(experiment.seeds(5), *sides))
     work = f"An SGD epoch of {'-'.join(map(str, course.shape))}, {N_ROWS} rows, batch {course.batch}"
     rate = course.flops / ours
     note = f"{rate / 1e9:.0f} GFLOP/s in matrix products, {rate / peak:.0%} of the peak of {peak / 1e9:.0f}"
-    return Race(work, ours, "JAX", theirs[0], course.target, note) if jax else Race(work, ours, note=note)
+    return Race(work, ours, "JAX", min(theirs), course.target, note) if jax else Race(work, ours, note=note)
 
 
 def _ours(course: Course, seed: int) -> float:
@@ -91,7 +93,7 @@ def _ours(course: Course, seed: int) -> float:
     return seconds
 
 
-def _theirs(jax: subprocess.Popen, course: Course, seed: int) -> float:
-    request = course.shape, course.batch, course.epochs, N_NETWORKS, N_ROWS, seed
+def _theirs(jax: subprocess.Popen, course: Course, axis: int, seed: int) -> float:
+    request = course.shape, course.batch, course.epochs, N_NETWORKS, N_ROWS, seed, axis
     print(json.dumps(request), file=jax.stdin, flush=True)
     return float(jax.stdout.readline())
