@@ -18,10 +18,10 @@ from evoframe.kernels import (
     Tape,
     add_gradient,
     below,
+    fixed_kernel,
     if_less,
     inline,
     item,
-    kernel,
     lane_buffer,
     load,
     mean_loss,
@@ -233,7 +233,7 @@ def _keep_if_best(program: Program, stored: Program, held_out: Table, space: Wor
         _copy(program.weights, stored.weights)
 
 
-@kernel
+@fixed_kernel
 def descend(
     programs: Programs, table: Table, held_out: Table, descent: Descent, seeds: Array, space: Workspace
 ) -> int:
