@@ -35,10 +35,10 @@ class Algorithm:
         self._size: int = checked("The population's size", size, Annotated[int, Between(2)])
         self._entries = tuple(map(_Entry, plugins))
         for first, second in combinations(self._entries, 2):
-            if first.kinds & second.kinds and (stage := first.contested(second)):
+            if first.own & second.own and first.kinds & second.kinds:
                 raise EvoframeError(
-                    f"{first.name} and {second.name} both hold the {stage} stage, which takes one plugin. "
-                    "Use swap() to replace one with the other."
+                    f"{first.name} and {second.name} both hold the {min(first.own & second.own)} stage, "
+                    "which takes one plugin. Use swap() to replace one with the other."
                 )
 
     @property
@@ -66,7 +66,7 @@ class Algorithm:
         """
         entries = list(self._entries)
         for new in map(_Entry, plugins):
-            rivals = [old for old in entries if new.contested(old) or type(old.plugin) is type(new.plugin)]
+            rivals = [old for old in entries if new.own & old.own or type(old.plugin) is type(new.plugin)]
             if not rivals and (peers := [old.name for old in entries if old.stages & new.stages]):
                 raise EvoframeError(
                     f"{new.name} could replace any of {', '.join(peers)}. Use add(), and without() for those to go."
@@ -110,13 +110,16 @@ class Algorithm:
 
 def hooks_of(plugin: Any) -> dict[str, Any]:
     """A plugin's hook implementations by name."""
-    hooks = {name: getattr(plugin, name) for name in _HOOKS if callable(getattr(plugin, name, None))}
-    return {name: method for name, method in hooks.items() if hasattr(method, "evoframe_impl")}
+    return {name: found for name in _HOOKS if hasattr(found := getattr(plugin, name, None), "evoframe_impl")}
 
 
 def stages_of(plugin: Any) -> list[str]:
     """The stages that a plugin, or a plugin class, holds. A wrapper around a hook holds none."""
-    held = [name for name, method in hooks_of(plugin).items() if not is_wrapper(method)]
+    return _stages_held(hooks_of(plugin))
+
+
+def _stages_held(hooks: dict[str, Any]) -> list[str]:
+    held = [name for name, method in hooks.items() if not is_wrapper(method)]
     return list(dict.fromkeys(STAGES[name] for name in held if name in STAGES))
 
 
@@ -142,30 +145,26 @@ class _Entry:
         self.plugin = registry.plugin(plugin) if isinstance(plugin, str) else plugin
         self.kinds = frozenset(given.on) if isinstance(given, Only) else self.ALL_KINDS
         self.name = name_of(self.plugin)
-        self._check()
-        self.stages = set(stages_of(self.plugin))
+        self._check(hooks := hooks_of(self.plugin))
+        self.stages = set(_stages_held(hooks))
+        self.own = self.stages.difference(SHARED_STAGES)  # those that take only one plugin
 
-    def _check(self) -> None:
+    def _check(self, hooks: dict[str, Any]) -> None:
         """pluggy would pass over each of these mistakes in silence."""
         if isinstance(self.plugin, type):
             raise EvoframeError(f"{self.name} makes a plugin when it is called. Write {self.name}().")
-        hooks = hooks_of(self.plugin)
         for name in _HOOKS:
             if name not in hooks and callable(getattr(self.plugin, name, None)):
                 raise EvoframeError(f"{self.name}.{name} is not marked as a hook. Decorate it with @ef.hookimpl.")
         for owner in type(self.plugin).__mro__[:-1]:
             for name, member in vars(owner).items():
-                if name not in _HOOKS and hasattr(member, "evoframe_impl"):
+                if name[:2] != "__" and hasattr(member, "evoframe_impl") and name not in _HOOKS:
                     raise EvoframeError(f"{self.name}.{name} is not a hook. {suggest(name, _HOOKS)}")
         if not hooks:
             raise EvoframeError(
                 f"{self.plugin!r} is not a plugin. "
                 "Use @ef.trainer, @ef.mutation, @ef.observer, @ef.stop_rule, or @ef.hookimpl on methods."
             )
-
-    def contested(self, other: "_Entry") -> str | None:
-        """A stage that takes one plugin, and that both want."""
-        return min((self.stages & other.stages).difference(SHARED_STAGES), default=None)
 
     def on(self, kinds: frozenset[str]) -> "_Entry":
         entry = _Entry(self)

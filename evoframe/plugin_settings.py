@@ -128,6 +128,8 @@ def _conform_tuple(value: Any, kinds: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _conform(value: Any, annotation: Any) -> Any:
+    if type(value) is annotation and (annotation is not float or math.isfinite(value)):
+        return value
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated and isinstance(arguments[1], Between):
         try:
@@ -186,16 +188,22 @@ def settings(cls: type[_Class]) -> type[_Class]:
     """
     relate = getattr(cls, "__post_init__", None)
     hints = get_type_hints(cls, include_extras=True)
+    sound_defaults: set[str] = set()  # They are checked only once.
 
     def check_fields(self: Any) -> None:
-        for field in dataclasses.fields(cls):  # type: ignore[arg-type]
-            what, value = f"{type(self).__name__}'s {field.name}", getattr(self, field.name)
+        for field in fields:
+            value = getattr(self, field.name)
+            if value is field.default and field.name in sound_defaults:
+                continue
+            what = f"{type(self).__name__}'s {field.name}"
             if isinstance(value, Trait) and not (hasattr(self, "train") or hasattr(self, "mutate")):
                 raise EvoframeError(f"{what} must be a number. A Trait is only for trainers and mutations.")
             if isinstance(value, Trait):
                 value = dataclasses.replace(value, initial=checked(what, value.initial, hints[field.name]))
             else:
                 value = checked(what, value, hints[field.name])
+            if value is field.default:
+                sound_defaults.add(field.name)
             object.__setattr__(self, field.name, value)
         if relate and not traits_of(self):
             relate(self)
@@ -203,6 +211,7 @@ def settings(cls: type[_Class]) -> type[_Class]:
     cls.__post_init__ = check_fields  # type: ignore[attr-defined]
     cls.__evoframe_settings__ = True  # type: ignore[attr-defined]
     fill = dataclasses.dataclass(frozen=True)(cls).__init__
+    fields = dataclasses.fields(cls)  # type: ignore[arg-type]
 
     @functools.wraps(fill)
     def initialize(self: Any, *values: Any, **named: Any) -> None:

@@ -1,7 +1,6 @@
 """One run's plugins, called through pluggy."""
 
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 import pluggy
@@ -14,22 +13,26 @@ from evoframe.inspection import Inspector
 from evoframe.plugin_settings import traits_of
 from evoframe.traits import Adapting, Ladder
 
-# pluggy inspects every name that it finds.
-_SPECS: Any = SimpleNamespace(**{name: getattr(hookspecs, name) for name in (*hookspecs.STAGES, "check_setup")})
+
+class _Hooks:
+    """Only these hooks, because pluggy inspects every name that it finds."""
+
+    def __init__(self, hooks: dict[str, Any]) -> None:
+        self.hooks = hooks
+        vars(self).update(hooks)
+
+    def __dir__(self) -> list[str]:
+        return list(self.hooks)
 
 
-class _Registration:
+class _Registration(_Hooks):
     """A plugin's hooks, and its state in this run. Unlike equal plugins, two of these can both register."""
 
     def __init__(self, plugin: Any, ladders: dict[str, Ladder]) -> None:
         adapting = Adapting(plugin, ladders) if traits_of(plugin) else None
         self.plugin, self.traits = (adapting.base, adapting.names) if adapting else (plugin, {})
-        self.hooks = {name: getattr(adapting, name, method) for name, method in hooks_of(self.plugin).items()}
+        super().__init__({name: getattr(adapting, name, method) for name, method in hooks_of(self.plugin).items()})
         self.state: dict[str, Any] = {}
-        vars(self).update(self.hooks)
-
-    def __dir__(self) -> list[str]:
-        return list(self.hooks)
 
     def holds(self, hook: str) -> bool:
         return hook in self.hooks and not is_wrapper(self.hooks[hook])
@@ -66,10 +69,14 @@ class Stages(dict[str, list[Holder]]):
     """`stages[hook]` is the list of plugins that hold a hook, in the algorithm's order."""
 
     def __init__(self, algorithm: Algorithm, run: RunState) -> None:
-        manager = pluggy.PluginManager("evoframe")
-        manager.add_hookspecs(_SPECS)
         self.ladders: dict[str, Ladder] = {}
         registrations = [_Registration(plugin, self.ladders) for plugin in algorithm]
+        manager, used = (
+            pluggy.PluginManager("evoframe"),
+            {"check_setup"}.union(*(each.hooks for each in registrations)),
+        )
+        specs: Any = _Hooks({name: getattr(hookspecs, name) for name in used})
+        manager.add_hookspecs(specs)
         # By name, so that a plugin finds its state again when others have come or gone.
         self.states: dict[str, dict[str, Any]] = {}
         for index, registration in enumerate(registrations):
