@@ -48,11 +48,12 @@ class Loop:
         if self._before is not None:
             return self._before
         states = {name: copy_state(state) for name, state in self.stages.states.items() if state}
-        return Standing(self.population, self.run.outcome, self._breeder.unused_number, states, self.records.mark())
+        unused, mark = self._breeder.unused_number, self.records.mark()
+        return Standing(self.population, self.run.outcome, unused, states, mark, self._nans_in_a_row)
 
     def restore(self, standing: Standing) -> None:
         self.brood, self.population, self.run.outcome = None, standing.population, standing.outcome
-        self._breeder.unused_number = standing.unused_number
+        self._breeder.unused_number, self._nans_in_a_row = standing.unused_number, standing.nans_in_a_row
         for name, state in self.stages.states.items():
             state.clear()
             state.update(standing.states.get(name, ()))

@@ -137,7 +137,7 @@ class Population:
 
     def __post_init__(self) -> None:
         for column in (self.fitness, self.merit, self.species, *self.traits.values()):
-            column.setflags(False)
+            column.setflags(write=False)
 
     def __len__(self) -> int:
         return len(self.fitness)
@@ -154,7 +154,7 @@ class Population:
     def ranking(self) -> Array:
         """All rows, best first. Equals stay in order."""
         rows = (-self.merit).argsort(kind="stable")
-        rows.setflags(False)
+        rows.setflags(write=False)
         return rows
 
     @cached_property

@@ -27,17 +27,20 @@ class Referee:
     def challenge(self, challenger: Individual) -> None:
         """Each generation the oldest trial makes way for a new one, so that a champion's luck wears off."""
         records, now = self._records, self._run.generation
-        seeds = [self._run.seed_at(now - age, "panel") for age in range(PANEL)]
+
+        def panel(first: int, end: int) -> list[int]:
+            return [self._run.seed_at(now - age, "panel") for age in range(first, end)]
+
         if (champion := records.champion) is None:
-            records.champion = self._crowned(challenger, self._counted(challenger, seeds))
+            records.champion = self._crowned(challenger, self._counted(challenger, panel(0, PANEL)))
             return
-        held = np.append(self._counted(champion.individual, seeds[:1]), champion.scores[:-1])
+        held = np.append(self._counted(champion.individual, panel(0, 1)), champion.scores[:-1])
         records.champion = self._crowned(champion.individual, held)._replace(report=champion.report)
         if challenger.has_genes_of(champion.individual):
             return
         scores = np.zeros(0)
         for count in _ROUNDS:
-            scores = np.append(scores, self._counted(challenger, seeds[len(scores) : count]))
+            scores = np.append(scores, self._counted(challenger, panel(len(scores), count)))
             mine, theirs = self._standing(scores), self._standing(held[:count])
             if mine < theirs or (mine == theirs and (count == PANEL or (held == held[0]).all())):
                 return
@@ -48,12 +51,10 @@ class Referee:
         champion = self._records.champion
         if champion is None or not self._would_pass(champion.scores, bar):
             return False
-        seeds, scores = (
-            [self._run.seed_at(generation, f"test {index}") for index in range(_TEST_ROUNDS[-1])],
-            np.zeros(0),
-        )
+        scores = np.zeros(0)
         for count in _TEST_ROUNDS:
-            scores = np.append(scores, self._uncounted(champion.individual, seeds[len(scores) : count]))
+            seeds = [self._run.seed_at(generation, f"test {index}") for index in range(len(scores), count)]
+            scores = np.append(scores, self._uncounted(champion.individual, seeds))
             if not self._would_pass(scores, bar):
                 return False
         self._records.champion = champion._replace(report=_mean(scores))

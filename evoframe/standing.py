@@ -20,6 +20,7 @@ class Standing(NamedTuple):
     unused_number: int
     states: dict[str, dict[str, Any]]  # by plugin
     records: Mark
+    nans_in_a_row: int
 
 
 def copy_state(value: Any) -> Any:

@@ -200,6 +200,13 @@ class _Auditor:
             self._gains.append(float(np.mean(chosen > others) - np.mean(chosen < others)))
 
     @hookimpl(wrapper=True)
+    def initialize(self) -> _Wrapper:
+        """Inside any wrapper, the host checks a trusted hook too."""
+        return (yield)
+
+    count_edits = structural_edits = initialize
+
+    @hookimpl(wrapper=True)
     def plan_replacement(self, population: Population) -> _Wrapper:
         self._seen += _topologies(population.genomes)
         plan = yield

@@ -84,6 +84,9 @@ CALLS, LOCK = [], threading.Lock()
         (plugin_with(train=reshaping), "changed the topology"),
         (plugin_with(speciate=lambda self, population: np.arange(len(population))), "equal genomes"),
         (plugin_with(speciate=lambda self, population: [0]), "Faulty.speciate returned"),
+        (plugin_with(speciate=ef.trusted(lambda self: [0])), "Faulty.speciate returned"),
+        (plugin_with(count_edits=ef.trusted(lambda self: [0])), "Faulty.count_edits returned"),
+        (plugin_with(initialize=ef.trusted(lambda self: None)), "Faulty.initialize returned"),
         (
             plugin_with(cross_over=lambda self, population: population.genomes.take(range(len(population)))),
             "neither parent",
@@ -114,3 +117,23 @@ CALLS, LOCK = [], threading.Lock()
 def test_a_broken_contract_is_named(plugin, message):
     with pytest.raises(AssertionError, match=message):
         check_plugin(plugin)
+
+
+@pytest.mark.parametrize("name", ["neat", "neat_2002", "controlled_neat"])
+def test_trusted_hooks_give_the_same_run_as_checked_ones(name):
+    def through(self):
+        return (yield)
+
+    hooks = ("plan_replacement", "select_parents", "cross_over", "mutate", "weigh", "speciate")
+    checking = type("Checking", (), dict.fromkeys(hooks, ef.hookimpl(through, wrapper=True)))()
+    algorithm = getattr(ep, name)()
+    bare, checked = (
+        ef.Evolution(each, "spirals", seed=1).evolve(15) for each in (algorithm, algorithm.add(checking))
+    )
+    assert bare.logbook == checked.logbook
+
+
+def test_trusted_mutations_that_overflow_are_refused():
+    algorithm = ep.neat().swap(ep.AddLink(rate=1, scale=1e300))
+    with pytest.raises(ef.EvoframeError, match="mutations made a genome"):
+        ef.Evolution(algorithm, "spirals", seed=1).evolve(30)

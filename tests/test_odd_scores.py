@@ -105,3 +105,19 @@ def test_species_of_neat_never_hold_one_genome_each(size):
 def test_constant_scores_let_cheat_grow_but_not_without_end(score):
     run = drift(ep.cheat().swap(ep.ConstantGrowth(3)), told(), 400, scores=lambda count: np.full(count, score))
     assert 100 < run.population.genomes.sizes.mean() < 250
+
+
+def test_nans_in_a_row_are_counted_across_a_checkpoint(tmp_path):
+    def generations_until_refused(resuming):
+        run, count = drift(ep.neat(3), told(), 1), 0
+        try:
+            while count < 50:
+                run.tell(np.full(len(run.ask()), np.nan))
+                count += 1
+                if resuming:
+                    run.save(tmp_path / "run")
+                    run = ef.Evolution.resume(tmp_path / "run", ep.neat(3), told())
+        except ef.EvoframeError:
+            return count
+
+    assert generations_until_refused(True) == generations_until_refused(False) > 1

@@ -86,6 +86,7 @@ def _describe(checkpoint: Checkpoint) -> dict[str, Any]:
         "lost": mark.lost,
         "unused_number": standing.unused_number,
         "outcome": list(standing.outcome),
+        "nans_in_a_row": standing.nans_in_a_row,
         "population": None if population is None else _describe_population(population),
         "hall_of_fame": _describe_famous(mark.famous),
         "solution": _describe_famous([] if mark.solution is None else [mark.solution]),
@@ -125,7 +126,8 @@ def _read_standing(run: dict[str, Any], rows: list[dict[str, Any]], task: Task) 
     mark = Mark(famous, solutions[0] if solutions else None, champion, evaluations, lost, rows, len(rows))
     children, parents = (column("its outcome", each, np.float64, len(run["outcome"][0])) for each in run["outcome"])
     states = {name: dict(state) for name, state in run["states"].items()}
-    return Standing(population, (children, parents), unused, states, mark)
+    nans = checked("its nans_in_a_row", run.get("nans_in_a_row", 0), _Whole)
+    return Standing(population, (children, parents), unused, states, mark, nans)
 
 
 def _read_population(fields: dict[str, Any], task: Task) -> Population:

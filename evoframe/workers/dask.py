@@ -24,15 +24,15 @@ class Cluster(Borrowed):
     def __init__(self, client: Client, size: int | None, task: Any) -> None:
         # The futures of `client.get_executor()` never end if a result is lost with its worker and then fails.
         super().__init__(client, size or 0, task)
-        self._client, self._delivered = client, False
+        self._delivered = False
 
     @property
     def size(self) -> int:
-        return self._size or max(2, sum(self._client.nthreads().values()))  # Its workers may still be queued.
+        return self._size or max(2, sum(self._executor.nthreads().values()))  # Its workers may still be queued.
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         if not self._delivered:
-            self._client.register_plugin(_Delivery(self._token, pack(self._task)))
+            self._executor.register_plugin(_Delivery(self._token, pack(self._task)))
             self._delivered = True
         results = super().map(function, items)
         # Dask also blames the jobs that waited on a worker when it died. Run alone, only the guilty fail.
@@ -42,17 +42,17 @@ class Cluster(Borrowed):
         return results
 
     def close(self) -> None:
-        if self._delivered and self._client.status == "running":
-            self._client.unregister_worker_plugin(self._token)
+        if self._delivered and self._executor.status == "running":
+            self._executor.unregister_worker_plugin(self._token)
         self._delivered = False
 
     def _submit(self, *call: Any) -> Any:
-        return self._client.submit(*call, pure=False)  # Or Dask would merge equal jobs.
+        return self._executor.submit(*call, pure=False)  # Or Dask would merge equal jobs.
 
     def _finished(self, futures: list[Any]) -> Iterable[Any]:
         with suppress(TimeoutError):
             return wait(futures, _SECONDS_OF_SILENCE, "FIRST_COMPLETED").done
-        if not self._client.nthreads():
+        if not self._executor.nthreads():
             logging.getLogger("evoframe").warning("The Dask cluster has no workers. The run waits for one.")
         return ()
 
