@@ -16,7 +16,7 @@ def mean_height(network: CompiledNetwork) -> float:
         reset(network)
         speed = 0.0
         for _ in range(400):
-            step(network, (math.cos(angle), math.sin(angle), speed / 4))
+            step(network, (math.sin(angle), speed / 4, speed * math.cos(angle) / 4))
             speed += 0.05 * (15 * math.sin(angle) + 6 * network.outputs[0])
             angle += 0.05 * speed
             total += math.cos(angle)
