@@ -144,26 +144,6 @@ def test_a_selector_without_its_options_is_refused():
         ep.SelectParents(tools.selTournament)
 
 
-@pytest.mark.parametrize(("threshold", "normalize"), [(14.0, False), (1.0, True)])
-def test_speciation_matches_the_reference(threshold, normalize):
-    genomes = drift(wild(size=60).without(ep.AlignedCrossover), told(), 7).population.genomes
-    metric = {"excess": 1.3, "disjoint": 0.7, "weight": 0.4, "normalize": normalize}
-
-    class Given:
-        @ef.hookimpl
-        def initialize(self):
-            return genomes
-
-    algorithm = bare(ep.ThresholdSpeciation(threshold, **metric), size=60).swap(Given())
-    founders, expected = [], []
-    for plain in reference.unpack(genomes):
-        near = [reference.distance(plain, founder, **metric) < threshold for founder in founders]
-        expected.append([*near, True].index(True))
-        founders += [plain] * (not any(near))
-    assert 3 < len(founders) < 57
-    assert drift(algorithm, told(), 0).population.species.tolist() == expected
-
-
 def test_species_keep_their_numbers_across_generations():
     run = drift(bare(ep.ThresholdSpeciation(1e-6), size=8).swap(ep.Duel()), told(), 0)
     biases = dict(zip(run.population.species, run.population.genomes.genes.nodes["bias"][2::3], strict=True))

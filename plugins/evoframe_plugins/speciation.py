@@ -6,36 +6,39 @@ from typing import NamedTuple
 import numpy as np
 
 import evoframe as ef
-from evoframe.kernels import (
-    Array,
-    Genes,
-    below,
-    fixed_kernel,
-    inline,
-    links_of,
-    new_stream,
-    nodes_of,
-    restart,
-)
+from evoframe.kernels import Array, Genes, below, fixed_kernel, inline, links_of, new_stream, nodes_of, restart
 from evoframe_plugins.choices import NonNegative
+from evoframe_plugins.nearness import (
+    Index,
+    Metric,
+    clear,
+    distance,
+    enlist,
+    first_entry,
+    is_too_far,
+    n_keys,
+    new_index,
+    signature,
+)
 
 _STEERING = 1.1
 _SMALL_POPULATION = 50
 
-
-class Metric(NamedTuple):
-    excess: float
-    disjoint: float
-    weight: float
-    normalize: bool
+# `met` is the last row that was compared with the species' representative, and `sample` a random member.
+_SPECIES = np.dtype([(name, "i8") for name in ("founder", "signature", "met", "size", "sample")], True)
 
 
-class _Sorting(NamedTuple):
-    """Each genome's species, and for each species its founder's row, its size and a random member."""
+class _Before(NamedTuple):
+    representatives: Genes
+    labels: Array
+    unused: int
+
+
+class _After(NamedTuple):
+    """Each genome's label. Then the label and a random member of each species that has one."""
 
     species: Array
-    founders: Array
-    sizes: Array
+    labels: Array
     samples: Array
 
 
@@ -66,30 +69,27 @@ class ThresholdSpeciation:
             state.update(representatives=genomes.take([]), labels=np.arange(0), unused=0)
         # A resumed run can have other settings, and another size of population.
         if self.target is None or state.get("steered_from") != self.threshold:
-            state.update(threshold=self.threshold, steered_from=self.threshold)
-        old, labels = state["representatives"], state["labels"]
-        if labels.shape != (len(old),) or old.genes[-2:] != genomes.genes[-2:]:
+            state["threshold"] = state["steered_from"] = self.threshold
+        genes, old, labels = genomes.genes, state["representatives"].genes, state["labels"]
+        if labels.shape != (len(old.node_start) - 1,) or old[-2:] != genes[-2:]:
             raise ef.EvoframeError("ThresholdSpeciation's state is damaged: it needs one genome for each label.")
-        target, room = self._target_and_room(len(genomes), len(old))
-        if len(old) > room:
-            old, labels = old.take(np.arange(room)), labels[:room]
+        size, threshold = len(genes.node_start) - 1, float(state["threshold"])
+        target, room = self._target_and_room(size, len(labels))
 
-        sorting = _Sorting(np.empty(len(genomes), np.int64), *np.zeros((3, room), np.int64))
-        metric, threshold = (
-            Metric(self.excess, self.disjoint, self.weight, self.normalize),
-            float(state["threshold"]),
-        )
-        n_new = _sort(genomes.genes, old.read_only().genes, metric, threshold, context.seed, sorting) - len(old)
+        before = _Before(old, np.ascontiguousarray(labels[:room], np.int64), int(state["unused"]))
+        after = _After(np.empty(size, np.int64), np.empty(room, np.int64), np.empty(room, np.int64))
+        metric = Metric(self.excess, self.disjoint, self.weight, self.normalize, threshold)
+        # Under a target, a genome may need the nearest species however far it is, so all are on one list.
+        index = new_index(1, room) if target else new_index(room, room + len(genes.links) + len(old.links))
+        count, unused = _sort(genes, before, metric, context.seed, index, np.empty(room, _SPECIES), after)
 
-        labels = np.concatenate([labels, np.arange(state["unused"], state["unused"] + n_new)])
-        alive = sorting.sizes.nonzero()[0]
-        state.update(representatives=genomes.take(sorting.samples[alive]), labels=labels[alive])
-        state["unused"] += n_new
-        if target is not None and len(alive) != target:
-            steered = threshold * (_STEERING if len(alive) > target else 1 / _STEERING)
+        state["representatives"] = genomes.take(after.samples[:count])
+        state["labels"], state["unused"] = after.labels[:count], unused
+        if target is not None and count != target:
+            steered = threshold * (_STEERING if count > target else 1 / _STEERING)
             # The bounds let it come back soon from a long spell of clones, or of too few genomes.
             state["threshold"] = min(max(steered, self.threshold / 100), self.threshold * 1e6)
-        return labels[sorting.species]
+        return after.species
 
     def _target_and_room(self, n_genomes: int, n_old: int) -> tuple[int | None, int]:
         """The number of species to steer to, and the most that there may be."""
@@ -102,54 +102,60 @@ class ThresholdSpeciation:
 
 
 @inline
-def distance(genes: Genes, row: int, others: Genes, other_row: int, metric: Metric, enough: float) -> float:
-    """Eq. 2, or infinity as soon as it is known to be at least `enough`."""
-    links, other = links_of(genes, row), links_of(others, other_row)
-    per_gene = 1.0 / max(len(links), len(other), 1) if metric.normalize else 1.0
-    if min(metric.excess, metric.disjoint) * per_gene * abs(len(links) - len(other)) >= enough:
-        return math.inf
-    here = there = matching = 0
-    difference = 0.0
-    while here < len(links) and there < len(other):
-        mine, theirs = links[here].innovation, other[there].innovation
-        matching += mine == theirs
-        difference += (mine == theirs) * abs(links[here].weight - other[there].weight)
-        here, there = here + (mine <= theirs), there + (theirs <= mine)
-    disjoint, excess = here + there - 2 * matching, len(links) - here + len(other) - there
-    structural = (metric.excess * excess + metric.disjoint * disjoint) * per_gene
-    if structural >= enough:
-        return math.inf
-    nodes, other_nodes = nodes_of(genes, row), nodes_of(others, other_row)
-    here = there = genes.n_inputs
-    while here < len(nodes) and there < len(other_nodes):
-        mine, theirs = nodes[here].id, other_nodes[there].id
-        matching += mine == theirs
-        difference += (mine == theirs) * abs(nodes[here].bias - other_nodes[there].bias)
-        here, there = here + (mine <= theirs), there + (theirs <= mine)
-    return structural + metric.weight * difference / matching
+def _found(table: Array, species: int, founder: int, links: Array, metric: Metric, index: Index) -> None:
+    record = table[species]
+    record.founder, record.signature, record.met, record.size = founder, signature(links), -1, 0
+    enlist(index, species, links, metric)
+
+
+@inline
+def _home(genes: Genes, row: int, before: _Before, metric: Metric, index: Index, table: Array, count: int) -> int:
+    """The first of `count` species that is near. If none is: `count`, or the nearest once the table is full."""
+    nodes, links, old = nodes_of(genes, row), links_of(genes, row), before.representatives
+    home, enough = (0, math.inf) if count == len(table) else (count, metric.threshold)
+    own, first_near = signature(links), count
+    for key in range(n_keys(index, links, metric)):
+        entry = first_entry(index, links, key)
+        while entry and index.entries[entry].member < first_near:
+            species, entry = index.entries[entry].member, index.entries[entry].next
+            record, is_old = table[species], species < len(before.labels)
+            if record.met == row or is_too_far(own, record.signature, len(links), metric, enough):
+                continue
+            record.met = row
+            other_nodes = nodes_of(old, species) if is_old else nodes_of(genes, record.founder)
+            other_links = links_of(old, species) if is_old else links_of(genes, record.founder)
+            apart = distance((nodes, links), (other_nodes, other_links), genes.n_inputs, metric, enough)
+            if apart < metric.threshold:
+                home, first_near, enough = species, species, metric.threshold
+            elif apart < enough:
+                home, enough = species, apart
+    return home
 
 
 @fixed_kernel
-def _sort(genes: Genes, old: Genes, metric: Metric, threshold: float, seed: int, out: _Sorting) -> int:
-    """Fill `out`, and return the number of species: the old ones, empty or not, and then the new."""
-    stream = new_stream()
-    count = n_old = len(old.node_start) - 1
-    for row in range(len(out.species)):
-        full = count == len(out.founders)
-        home, nearest = (0, math.inf) if full else (count, threshold)
-        for species in range(count):
-            others, other_row = (old, species) if species < n_old else (genes, out.founders[species])
-            apart = distance(genes, row, others, other_row, metric, nearest)
-            if apart < nearest:
-                home, nearest = species, apart
-                if apart < threshold:
-                    break
+def _sort(
+    genes: Genes, before: _Before, metric: Metric, seed: int, index: Index, table: Array, after: _After
+) -> tuple[int, int]:
+    """Fill `after`. Returns the number of species that have members, and the next unused label."""
+    stream, count = new_stream(), len(before.labels)
+    clear(index)
+    for species in range(count):
+        _found(table, species, -1, links_of(before.representatives, species), metric, index)
+        after.labels[species] = before.labels[species]
+    for row in range(len(after.species)):
+        home = _home(genes, row, before, metric, index, table, count)
         if home == count:
-            out.founders[count] = row
+            _found(table, home, row, links_of(genes, row), metric, index)
+            after.labels[home] = before.unused + home - len(before.labels)
             count += 1
-        out.species[row] = home
-        out.sizes[home] += 1
+        after.species[row] = after.labels[home]
+        table[home].size += 1
         restart(stream, seed, row)
-        if below(stream, out.sizes[home]) == 0:
-            out.samples[home] = row
-    return count
+        if below(stream, table[home].size) == 0:
+            table[home].sample = row
+    alive = 0
+    for species in range(count):
+        if table[species].size:
+            after.labels[alive], after.samples[alive] = after.labels[species], table[species].sample
+            alive += 1
+    return alive, before.unused + count - len(before.labels)
