@@ -9,7 +9,6 @@ from deap import tools
 
 import evoframe as ef
 import evoframe_plugins as ep
-import reference
 from support import Labels, Spy, bare, drift, endless_xor, told, wild
 
 

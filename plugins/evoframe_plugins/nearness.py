@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoframe.kernels import Array, inline
+from evoframe.kernels import Array, Genes, inline, links_of
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_ENTRY = np.dtype([("member", "i4"), ("next", "i4")], True)
+_PAIRS, _FOURS, _BYTES, _ONES = (np.uint64(0x0101010101010101 * byte) for byte in (0x55, 0x33, 0x0F, 0x01))
+_SPAN = np.dtype([("start", "i8"), ("end", "i8")], True)
+_ENTRY = np.dtype([("member", "i8"), ("signature", "i8")], True)
 
 
 class Metric(NamedTuple):
@@ -22,30 +24,22 @@ class Metric(NamedTuple):
 
 
 class Index(NamedTuple):
-    """Linked lists of genomes, in the order of their coming. Near genomes share at least one list.
+    """Lists of genomes, in the order of their coming. Near genomes share at least one list.
 
     If each of two genomes has fewer than k links that the other lacks, the newest link that they share is among the
     k newest of both. So those are a genome's keys, which are hashed onto the lists. All count as sharing one link
     that is older than any.
 
-    Entry 0 ends a list, and its `member` is the first free entry. The heads of the lists follow, and the `member`
-    of each is its list's last entry.
+    A list is a span of the entries, each of which has a genome's number and its `signature`.
     """
 
+    lists: Array
     entries: Array
-    n_lists: int
 
 
 def new_index(n_lists: int, n_keys: int) -> Index:
-    """Room, which a kernel must `clear`. With one list, each genome has one key."""
-    return Index(np.empty(1 + n_lists + n_keys, _ENTRY), n_lists)
-
-
-@inline
-def clear(index: Index) -> None:
-    for head in range(1, 1 + index.n_lists):
-        index.entries[head].member, index.entries[head].next = head, 0
-    index.entries[0].member = 1 + index.n_lists
+    """With one list, each genome has one key, and there is no room to `reserve`."""
+    return Index(np.zeros(n_lists, _SPAN), np.empty(n_keys, _ENTRY))
 
 
 @inline
@@ -55,8 +49,8 @@ def _hash(innovation: int, count: int) -> int:
 
 
 @inline
-def _head(index: Index, links: Array, key: int) -> int:
-    return 1 + (_hash(links[len(links) - 1 - key].innovation, index.n_lists) if key < len(links) else 0)
+def list_of(index: Index, links: Array, key: int) -> int:
+    return _hash(links[len(links) - 1 - key].innovation, len(index.lists)) if key < len(links) else 0
 
 
 @inline
@@ -68,22 +62,32 @@ def _scale(n_links: int, metric: Metric) -> int:
 def n_keys(index: Index, links: Array, metric: Metric) -> int:
     """A larger partner raises the scale, but by less than its further links add to the distance."""
     lacking = metric.threshold * _scale(len(links), metric) / min(metric.excess, metric.disjoint)
-    return 1 if index.n_lists == 1 else max(1, math.ceil(min(lacking, len(links) + 1.0)))
+    return 1 if len(index.lists) == 1 else max(1, math.ceil(min(lacking, len(links) + 1.0)))
 
 
 @inline
-def first_entry(index: Index, links: Array, key: int) -> int:
-    return index.entries[_head(index, links, key)].next
+def reserve(index: Index, genes: Genes, metric: Metric) -> None:
+    """Count the places that these genomes would take. Then `lay_out` the lists, once."""
+    for row in range(len(genes.link_start) - 1 if len(index.lists) > 1 else 0):
+        links = links_of(genes, row)
+        for key in range(n_keys(index, links, metric)):
+            index.lists[list_of(index, links, key)].end += 1
+
+
+@inline
+def lay_out(index: Index) -> None:
+    start = 0
+    for span in index.lists:
+        span.start, span.end, start = start, start, start + span.end
 
 
 @inline
 def enlist(index: Index, member: int, links: Array, metric: Metric) -> None:
-    entries = index.entries
+    bits = signature(links)
     for key in range(n_keys(index, links, metric)):
-        head, free = entries[_head(index, links, key)], entries[0].member
-        entries[free].member, entries[free].next = member, 0
-        entries[head.member].next = free
-        head.member, entries[0].member = free, free + 1
+        span = index.lists[list_of(index, links, key)]
+        index.entries[span.end].member, index.entries[span.end].signature = member, bits
+        span.end += 1
 
 
 @inline
@@ -96,11 +100,17 @@ def signature(links: Array) -> int:
 
 
 @inline
+def _count_bits(bits: np.uint64) -> int:
+    """By pairs, fours and bytes, of which LLVM makes one instruction."""
+    bits -= (bits >> np.uint64(1)) & _PAIRS
+    bits = (bits & _FOURS) + ((bits >> np.uint64(2)) & _FOURS)
+    return int(np.int64((((bits + (bits >> np.uint64(4))) & _BYTES) * _ONES) >> np.uint64(56)))
+
+
+@inline
 def is_too_far(signature: int, other: int, n_links: int, metric: Metric, enough: float) -> bool:
     """True only if the distance is at least `enough`. `n_links` is of either genome."""
-    bits, unmatched = signature ^ other, 0
-    while bits:  # LLVM makes one instruction of this.
-        bits, unmatched = bits & (bits - 1), unmatched + 1
+    unmatched = _count_bits(np.uint64(signature ^ other))
     return min(metric.excess, metric.disjoint) * unmatched >= enough * _scale(n_links + unmatched, metric)
 
 

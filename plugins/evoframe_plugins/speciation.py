@@ -6,18 +6,30 @@ from typing import NamedTuple
 import numpy as np
 
 import evoframe as ef
-from evoframe.kernels import Array, Genes, below, fixed_kernel, inline, links_of, new_stream, nodes_of, restart
+from evoframe.kernels import (
+    Array,
+    Genes,
+    below,
+    fixed_kernel,
+    inline,
+    links_of,
+    new_stream,
+    nodes_of,
+    part,
+    restart,
+)
 from evoframe_plugins.choices import NonNegative
 from evoframe_plugins.nearness import (
     Index,
     Metric,
-    clear,
     distance,
     enlist,
-    first_entry,
     is_too_far,
+    lay_out,
+    list_of,
     n_keys,
     new_index,
+    reserve,
     signature,
 )
 
@@ -25,7 +37,7 @@ _STEERING = 1.1
 _SMALL_POPULATION = 50
 
 # `met` is the last row that was compared with the species' representative, and `sample` a random member.
-_SPECIES = np.dtype([(name, "i8") for name in ("founder", "signature", "met", "size", "sample")], True)
+_SPECIES = np.dtype([(name, "i8") for name in ("founder", "met", "size", "sample")], True)
 
 
 class _Before(NamedTuple):
@@ -104,7 +116,7 @@ class ThresholdSpeciation:
 @inline
 def _found(table: Array, species: int, founder: int, links: Array, metric: Metric, index: Index) -> None:
     record = table[species]
-    record.founder, record.signature, record.met, record.size = founder, signature(links), -1, 0
+    record.founder, record.met, record.size = founder, -1, 0
     enlist(index, species, links, metric)
 
 
@@ -115,12 +127,14 @@ def _home(genes: Genes, row: int, before: _Before, metric: Metric, index: Index,
     home, enough = (0, math.inf) if count == len(table) else (count, metric.threshold)
     own, first_near = signature(links), count
     for key in range(n_keys(index, links, metric)):
-        entry = first_entry(index, links, key)
-        while entry and index.entries[entry].member < first_near:
-            species, entry = index.entries[entry].member, index.entries[entry].next
-            record, is_old = table[species], species < len(before.labels)
-            if record.met == row or is_too_far(own, record.signature, len(links), metric, enough):
+        span = index.lists[list_of(index, links, key)]
+        for entry in part(index.entries, span.start, span.end):
+            species = entry.member
+            if species >= first_near:
+                break
+            if is_too_far(own, entry.signature, len(links), metric, enough) or table[species].met == row:
                 continue
+            record, is_old = table[species], species < len(before.labels)
             record.met = row
             other_nodes = nodes_of(old, species) if is_old else nodes_of(genes, record.founder)
             other_links = links_of(old, species) if is_old else links_of(genes, record.founder)
@@ -138,7 +152,9 @@ def _sort(
 ) -> tuple[int, int]:
     """Fill `after`. Returns the number of species that have members, and the next unused label."""
     stream, count = new_stream(), len(before.labels)
-    clear(index)
+    reserve(index, before.representatives, metric)
+    reserve(index, genes, metric)
+    lay_out(index)
     for species in range(count):
         _found(table, species, -1, links_of(before.representatives, species), metric, index)
         after.labels[species] = before.labels[species]
