@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from evoframe.checkpoints.file import as_line, read_lines, refusing, write_lines
+from evoframe.checkpoints.file import as_line, line_in_parts, read_lines, refusing, write_lines
 from evoframe.checkpoints.values import HIGHEST_NUMBER, column, decode, encode
 from evoframe.errors import EvoframeError
 from evoframe.files import FilePath
@@ -42,7 +42,7 @@ class Writer:
         if len(lines) > 1:
             self._lines, self._n_lines = self._lines + b"".join(lines[:-1]), mark.n_rows - 1
         about_task = as_line({"shape": _shape(task), "fingerprint": task.fingerprint})
-        write_lines(path, [about_task, as_line(_describe(checkpoint)), self._lines, *lines[-1:]])
+        write_lines(path, [about_task, *line_in_parts(_describe(checkpoint)), self._lines, *lines[-1:]])
 
 
 def read_checkpoint(path: FilePath, task: Task) -> Checkpoint:
@@ -52,7 +52,7 @@ def read_checkpoint(path: FilePath, task: Task) -> Checkpoint:
         for name, now in shape.items():
             if (then := saved_task["shape"][name]) != now:
                 raise EvoframeError(f"it is for a task of another shape, with {name}={then!r:.40}, not {now!r}.")
-        run, rows = decode(about_run, task), decode(b"[" + b",".join(lines) + b"]", task)
+        run, rows = decode(about_run, task), decode("[" + ",".join(lines) + "]", task)
         standing = _read_standing(run, [dict(row) for row in rows], task)
         limits = run["limits"] and Limits.restored(max(0, len(rows) - 1), **run["limits"])
         seed = checked("its seed", run["seed"], Annotated[int, Between(0)])

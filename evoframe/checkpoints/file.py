@@ -1,6 +1,7 @@
 """The frame of a checkpoint: a header that vouches for the lines that follow."""
 
 import json
+import uuid
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,22 +14,39 @@ from evoframe.plugin_settings import Count, checked
 
 FORMAT, VERSION = "evoframe-checkpoint", 1
 _LONGEST_HEADER = 1000
+_HELD = uuid.uuid4().hex
 
 
 def as_line(document: Any) -> bytes:
-    return json.dumps(document, separators=(",", ":")).encode() + b"\n"
+    return b"".join(line_in_parts(document))
 
 
-def write_lines(path: FilePath, parts: Sequence[bytes | bytearray]) -> None:
+def line_in_parts(document: Any) -> list[bytes]:
+    """Any bytes in it become text, and must need no escapes. They are parts of their own, and are not copied."""
+    held: list[bytes] = []
+
+    def hold(data: bytes) -> str:
+        held.append(data)
+        return _HELD
+
+    around = json.dumps(document, separators=(",", ":"), default=hold).encode().split(_HELD.encode())
+    return [part for pair in zip(around, [*held, b"\n"], strict=True) for part in pair]
+
+
+def _checksum(parts: Sequence[bytes | bytearray]) -> int:
     checksum = 0
     for part in parts:
         checksum = zlib.crc32(part, checksum)
-    header = {"format": FORMAT, "version": VERSION, "bytes": sum(map(len, parts)), "crc32": checksum}
+    return checksum
+
+
+def write_lines(path: FilePath, parts: Sequence[bytes | bytearray]) -> None:
+    header = {"format": FORMAT, "version": VERSION, "bytes": sum(map(len, parts)), "crc32": _checksum(parts)}
     write_whole(path, [as_line(header), *parts])
 
 
-def read_lines(path: FilePath) -> list[bytes]:
-    with Path(path).open("rb") as file:
+def read_lines(path: FilePath) -> list[str]:
+    with Path(path).open("rb", buffering=2**20) as file:
         first = file.readline(_LONGEST_HEADER)
         if not first.endswith(b"\n") and f'{{"format":"{FORMAT}"'.encode().startswith(first[:31]):
             raise EvoframeError(f"it is cut short, at {len(first)} bytes.")
@@ -37,12 +55,12 @@ def read_lines(path: FilePath) -> list[bytes]:
         header = json.loads(first)
         if (version := checked("its version", header["version"], Count)) > VERSION:
             raise EvoframeError(f"it has format version {version}, newer than {VERSION}. Upgrade evoframe.")
-        body = file.read()
-    if len(body) < header["bytes"]:
-        raise EvoframeError(f"it is cut short: {len(body):,} of {header['bytes']:,} bytes follow its header.")
-    if zlib.crc32(body) != header["crc32"]:
+        lines = file.readlines()
+    if (size := sum(map(len, lines))) < header["bytes"]:
+        raise EvoframeError(f"it is cut short: {size:,} of {header['bytes']:,} bytes follow its header.")
+    if _checksum(lines) != header["crc32"]:
         raise EvoframeError("it is damaged: its checksum is wrong.")
-    return body.splitlines()
+    return [line.decode() for line in lines]
 
 
 @contextmanager

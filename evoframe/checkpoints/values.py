@@ -28,6 +28,7 @@ def refuse(value: Any) -> Any:
 
 
 def encode(value: Any, otherwise: Callable[[Any], Any] = refuse) -> Any:
+    """For `as_line`."""
     kind = type(value)
     if kind in _PLAIN:
         return value
@@ -39,13 +40,13 @@ def encode(value: Any, otherwise: Callable[[Any], Any] = refuse) -> Any:
     if (kind is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind in _ARRAY_KINDS:
         shape = {"$": "array", "shape": value.shape} if kind is np.ndarray else {"$": "scalar"}
         array = np.asarray(value)
-        return {**shape, "dtype": array.dtype.str, "data": base64.b64encode(array.tobytes()).decode()}
+        return {**shape, "dtype": array.dtype.str, "data": base64.b64encode(array.tobytes())}
     if kind is Genomes:
         return {"$": "genomes", **encode(_columns(value))}
     return otherwise(value)
 
 
-def decode(text: bytes, task: Task) -> Any:
+def decode(text: str, task: Task) -> Any:
     """Any genomes in it are valid, and for this task."""
 
     def rebuild(fields: dict[str, Any]) -> Any:
