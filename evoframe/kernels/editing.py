@@ -5,6 +5,8 @@ from typing import NamedTuple
 from evoframe.kernels.compiler import Array, inline
 from evoframe.kernels.genes import NEW, Genes, links_of, nodes_of, resize
 
+_DEEP = 64
+
 
 class NodeKind(NamedTuple):
     """A node computes `activation(gain * (bias + weighted sum))`."""
@@ -63,8 +65,11 @@ def _make_way(genes: Genes, row: int, source: int, target: int) -> bool:
     nodes, first_hidden = nodes_of(genes, row), genes.n_inputs + genes.n_outputs
     if nodes[source].layer < nodes[target].layer:
         return True
-    nodes[target].layer = top = nodes[source].layer + 1
-    moved = True
+    top = nodes[source].layer + 1
+    if nodes[target].layer == top - 1 and nodes[genes.n_inputs].layer - top > _DEEP:
+        # A new layer, since the loop below could take a pass for each later one.
+        layer_between(nodes, top - 1, top)
+    nodes[target].layer, moved = top, True
     while moved:
         moved = False
         for link in links_of(genes, row):
@@ -151,15 +156,25 @@ def remove_node(genes: Genes, row: int, position: int) -> None:
 
 @inline
 def sort_links(links: Array) -> None:
-    """Put links in order of innovation. An insertion sort: only a few are ever out of place."""
-    for start in range(1, len(links)):
-        link = links[start]
-        innovation, source, target, weight = link.innovation, link.source, link.target, link.weight
-        enabled, recurrent = link.enabled, link.recurrent
-        position = start
-        while position > 0 and links[position - 1].innovation > innovation:
-            links[position] = links[position - 1]
-            position -= 1
-        link = links[position]
-        link.innovation, link.source, link.target, link.weight = innovation, source, target, weight
-        link.enabled, link.recurrent = enabled, recurrent
+    """Put links in order of innovation. A Shell sort, which needs no room, and is quick on a few links."""
+    gap = 1
+    while 9 * gap < len(links):
+        gap = 3 * gap + 1
+    while gap > 0:
+        for start in range(gap, len(links)):
+            if links[start - gap].innovation > links[start].innovation:
+                _insert(links, start, gap)
+        gap //= 3
+
+
+@inline
+def _insert(links: Array, position: int, gap: int) -> None:
+    link = links[position]
+    innovation, source, target, weight = link.innovation, link.source, link.target, link.weight
+    enabled, recurrent = link.enabled, link.recurrent
+    while position >= gap and links[position - gap].innovation > innovation:
+        links[position] = links[position - gap]
+        position -= gap
+    link = links[position]
+    link.innovation, link.source, link.target, link.weight = innovation, source, target, weight
+    link.enabled, link.recurrent = enabled, recurrent

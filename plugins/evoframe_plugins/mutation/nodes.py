@@ -118,15 +118,37 @@ def _layer_after(nodes: Array, layer: int) -> int:
 
 
 @inline
+def _count_layers(nodes: Array, end: int, rank: int) -> tuple[int, int]:
+    """How many layers before `end` have nodes, and which of them has this rank.
+
+    A pass covers as many layers as there are nodes. For want of other room, it notes that layer `first + k` has
+    some by inverting the bits of node k's layer.
+    """
+    count = found = first = 0
+    while first < end:
+        following = end
+        for node in nodes:
+            layer = max(node.layer, ~node.layer)
+            if layer >= min(first + len(nodes), end):
+                following = min(following, layer)
+            elif layer >= first:
+                note = nodes[layer - first]
+                note.layer = min(note.layer, ~note.layer)
+        for position in range(len(nodes)):
+            if nodes[position].layer < 0:
+                nodes[position].layer = ~nodes[position].layer
+                count, found = count + 1, first + position if count == rank else found
+        first = following
+    return count, found
+
+
+@inline
 def _choose_layer(genes: Genes, row: int, growth: _Growth, stream: Stream) -> tuple[int, int]:
     """The layer before a layered node's, and its own, which may be new."""
     nodes = nodes_of(genes, row)
-    n_hidden_layers, layer = 0, _layer_after(nodes, 0)
-    while layer < nodes[genes.n_inputs].layer:
-        n_hidden_layers, layer = n_hidden_layers + 1, _layer_after(nodes, layer)
-    is_new, before = n_hidden_layers == 0 or uniform(stream) < growth.depth, 0
-    for _ in range(below(stream, n_hidden_layers + is_new)):
-        before = _layer_after(nodes, before)
+    n_hidden_layers = _count_layers(nodes, nodes[genes.n_inputs].layer, 0)[0] - 1
+    is_new = n_hidden_layers == 0 or uniform(stream) < growth.depth
+    before = _count_layers(nodes, nodes[genes.n_inputs].layer, below(stream, n_hidden_layers + is_new))[1]
     layer = _layer_after(nodes, before)
     if not is_new:
         return before, layer
