@@ -24,12 +24,23 @@ from evoframe.kernels import (
     new_stream,
     nodes_of,
     remove_node,
+    resize,
     restart,
     sweep_links,
     uniform,
 )
 from evoframe_plugins.choices import NonNegative
 from evoframe_plugins.mutation.nodes import has_link_apart_from
+
+# A node's enabled links, the node below it on a stack, and its place after the removals or else -1.
+_ENDS = np.dtype([(name, "i4") for name in ("first_in", "n_in", "n_out", "below", "place")], True)
+
+
+class _Wiring(NamedTuple):
+    """Scratch space for one genome. The enabled links into each node form a linked list."""
+
+    ends: Array
+    next_in: Array
 
 
 class _Activity(NamedTuple):
@@ -60,12 +71,11 @@ class PruneLinks:
 
     @ef.hookimpl
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
-        activity, out = _Activity(*context.task.activity(offspring)), offspring.room_to_grow()
+        activity, out = _measure(offspring, edits > 0, context.task), offspring.room_to_grow()
         pruning = _Pruning(self.fraction, self.candidates, self.negligible)
-        _prune_links(offspring.genes, edits, activity, pruning, context.seed, out)
-        tidied = offspring.room_to_grow()
-        _remove_idle_nodes(out, edits, np.empty(len(out.nodes), np.bool_), tidied)
-        return ef.Genomes(tidied)
+        scratch = _Wiring(np.empty(len(out.nodes), _ENDS), np.empty(len(out.links), np.int32))
+        _prune_links(offspring.genes, edits, activity, pruning, context.seed, scratch, out)
+        return ef.Genomes(out)
 
 
 @ef.settings
@@ -79,15 +89,21 @@ class PruneNodes:
     @ef.hookimpl
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
         for turn in range(edits.max()):  # A removal moves the nodes, so each is measured afresh.
-            activity, out = _Activity(*context.task.activity(offspring)), offspring.room_to_grow()
-            _prune_nodes(offspring.genes, edits > turn, activity, self.candidates, context.seed + turn, out)
+            drawn = edits > turn
+            activity, out = _measure(offspring, drawn, context.task), offspring.room_to_grow()
+            _prune_nodes(offspring.genes, drawn, activity, self.candidates, context.seed + turn, out)
             offspring = ef.Genomes(out)
         return offspring
 
 
+def _measure(genomes: ef.Genomes, drawn: Array, task: ef.Task) -> _Activity:
+    """Of the nodes of the drawn genomes alone, one genome after the other."""
+    return _Activity(*task.activity(genomes.take(drawn.nonzero()[0])) if drawn.any() else np.zeros((2, 0)))
+
+
 @inline
-def _activity_of(activity: _Activity, genes: Genes, row: int) -> _Activity:
-    return _Activity(activity.mean[genes.node_start[row] :], activity.deviation[genes.node_start[row] :])
+def _from(activity: _Activity, first: int) -> _Activity:
+    return _Activity(activity.mean[first:], activity.deviation[first:])
 
 
 @inline
@@ -105,28 +121,58 @@ def _absorb(nodes: Array, links: Array, position: int, activity: _Activity) -> N
 
 
 @inline
-def _idle_node(genes: Genes, row: int, feeds: Array) -> int:
-    """The last hidden node that has no enabled link to another and can be spared, or -1."""
-    n_nodes, links = len(nodes_of(genes, row)), links_of(genes, row)
-    for node in range(n_nodes):
-        feeds[node] = False
-    for link in links:
-        feeds[link.source] |= link.enabled & (link.target != link.source)
-    for node in range(n_nodes - 1, genes.n_inputs + genes.n_outputs - 1, -1):
-        if not feeds[node] and has_link_apart_from(links, node):
-            return node
-    return -1
+def _wire(n_nodes: int, links: Array, wiring: _Wiring) -> None:
+    for position in range(n_nodes):
+        ends = wiring.ends[position]
+        ends.first_in, ends.n_in, ends.n_out, ends.place = -1, 0, 0, position
+    for position in range(len(links)):
+        link = links[position]
+        if link.enabled:
+            target = wiring.ends[link.target]
+            wiring.next_in[position], target.first_in = target.first_in, position
+            target.n_in += 1
+            wiring.ends[link.source].n_out += link.source != link.target
 
 
-@kernel
-def _remove_idle_nodes(genes: Genes, edits: Array, feeds: Array, out: Genes) -> None:
-    for row in range(len(edits)):
-        copy_genome(genes, row, out, row)
-        while edits[row] > 0:
-            node = _idle_node(out, row, feeds)
-            if node < 0:
-                break
-            remove_node(out, row, node)
+@inline
+def _mark_idle_nodes(first_hidden: int, n_nodes: int, links: Array, wiring: _Wiring) -> None:
+    """From the last node down. One that falls idle behind the scan waits on a stack."""
+    n_enabled = count_enabled(links)
+    for scanned in range(n_nodes - 1, first_hidden - 1, -1):
+        top, wiring.ends[scanned].below = scanned, -1
+        while top >= 0:
+            ends = wiring.ends[top]
+            top = ends.below
+            if ends.n_out > 0 or ends.n_in == n_enabled:
+                continue
+            position, ends.place = ends.first_in, -1
+            n_enabled -= ends.n_in
+            while position >= 0:
+                source = links[position].source
+                wiring.ends[source].n_out -= 1
+                if source > scanned and wiring.ends[source].n_out == 0:
+                    wiring.ends[source].below, top = top, source
+                position = wiring.next_in[position]
+
+
+@inline
+def _remove_idle_nodes(genes: Genes, row: int, wiring: _Wiring) -> None:
+    """Remove hidden nodes with no enabled link to another until none is left, but never the last enabled link."""
+    nodes, links, kept = nodes_of(genes, row), links_of(genes, row), 0
+    _wire(len(nodes), links, wiring)
+    _mark_idle_nodes(genes.n_inputs + genes.n_outputs, len(nodes), links, wiring)
+    for position in range(len(nodes)):
+        if wiring.ends[position].place >= 0:
+            nodes[kept], wiring.ends[position].place = nodes[position], kept
+            kept += 1
+    for position in range(len(links)):
+        link = links[position]
+        if link.source >= 0:
+            link.source, link.target = wiring.ends[link.source].place, wiring.ends[link.target].place
+            if link.target < 0:
+                mark_link(links, position)
+    resize(genes, row, kept, len(links))
+    sweep_links(genes, row)
 
 
 @inline
@@ -159,12 +205,17 @@ def _prune_link(nodes: Array, links: Array, activity: _Activity, candidates: int
 
 
 @kernel
-def _prune_links(genes: Genes, edits: Array, activity: _Activity, pruning: _Pruning, seed: int, out: Genes) -> None:
-    stream = new_stream()
+def _prune_links(
+    genes: Genes, edits: Array, activity: _Activity, pruning: _Pruning, seed: int, wiring: _Wiring, out: Genes
+) -> None:
+    stream, first = new_stream(), 0
     for row in range(len(edits)):
         copy_genome(genes, row, out, row)
+        if edits[row] == 0:
+            continue
         restart(stream, seed, row)
-        nodes, links, own = nodes_of(out, row), links_of(out, row), _activity_of(activity, genes, row)
+        nodes, links, own = nodes_of(out, row), links_of(out, row), _from(activity, first)
+        first += len(nodes)
         for _ in range(edits[row]):
             _prune_negligible(nodes, links, own, pruning.negligible)
             if pruning.negligible and not pruning.fraction:
@@ -173,7 +224,7 @@ def _prune_links(genes: Genes, edits: Array, activity: _Activity, pruning: _Prun
             count = min(1 + int(uniform(stream) * max(pruning.fraction * n_enabled - 1, 0)), n_enabled - 1)
             for _ in range(count):
                 _prune_link(nodes, links, own, pruning.candidates, stream)
-        sweep_links(out, row)
+        _remove_idle_nodes(out, row, wiring)
 
 
 @inline
@@ -195,9 +246,10 @@ def _prune_node(genes: Genes, row: int, activity: _Activity, candidates: int, st
 
 @kernel
 def _prune_nodes(genes: Genes, drawn: Array, activity: _Activity, candidates: int, seed: int, out: Genes) -> None:
-    stream = new_stream()
+    stream, first = new_stream(), 0
     for row in range(len(drawn)):
         copy_genome(genes, row, out, row)
         restart(stream, seed, row)
-        if drawn[row] and len(nodes_of(out, row)) > genes.n_inputs + genes.n_outputs:
-            _prune_node(out, row, _activity_of(activity, genes, row), candidates, stream)
+        if drawn[row] and len(nodes_of(genes, row)) > genes.n_inputs + genes.n_outputs:
+            _prune_node(out, row, _from(activity, first), candidates, stream)
+        first += drawn[row] * len(nodes_of(genes, row))
