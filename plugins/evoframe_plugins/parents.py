@@ -9,6 +9,7 @@ from deap import tools
 import evoframe as ef
 from evoframe.kernels import Array, Stream, below, fixed_kernel, inline, new_stream, restart, uniform
 from evoframe_plugins.choices import Fraction
+from evoframe_plugins.contenders import contenders
 from evoframe_plugins.quotas import apportion, species_quotas
 
 
@@ -25,8 +26,9 @@ class TopFraction:
     def select_parents(self, population: ef.Population, count: int, context: ef.Context) -> Array:
         pairs = []
         for rows, quota in species_quotas(population, count):
-            best = tools.selBest(population.individuals(rows), max(2, int(self.fraction * len(rows) + 1e-9)))
-            pool = np.array([individual.row for individual in best])
+            merit, places = population.merit, min(max(2, int(self.fraction * len(rows) + 1e-9)), len(rows))
+            in_reach = contenders(rows[merit[rows] >= merit[rows[places - 1]]], merit)
+            pool = np.array([each.row for each in tools.selBest(in_reach, places)])
             first = context.rng.integers(len(pool), size=quota)
             second = (first + context.rng.integers(1, max(2, len(pool)), size=quota)) % len(pool)
             pairs.append(pool[np.column_stack([first, second])])

@@ -6,6 +6,7 @@ from deap import tools
 import evoframe as ef
 from evoframe.kernels import Array
 from evoframe_plugins.choices import Fraction, Whole
+from evoframe_plugins.contenders import contenders
 
 
 @ef.settings
@@ -55,6 +56,7 @@ class Duel(KeepAll):
     def select_survivors(self, population: ef.Population, context: ef.Context) -> Array:
         groups = [context.rng.permutation(rows) for rows in population.by_species.split()]
         odd_ones = context.rng.permutation([rows[0] for rows in groups if len(rows) % 2])
-        fighters = population.individuals(np.concatenate([*(rows[len(rows) % 2 :] for rows in groups), odd_ones]))
+        rows = np.concatenate([*(rows[len(rows) % 2 :] for rows in groups), odd_ones]).astype(np.int64)
+        fighters = contenders(rows, population.merit)
         duels = zip(fighters[::2], fighters[1::2], strict=True)
         return np.array([tools.selBest(pair, 1)[0].row for pair in duels])

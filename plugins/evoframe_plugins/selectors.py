@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from deap import base, tools
 
 import evoframe as ef
 from evoframe.kernels import Array
+from evoframe_plugins.contenders import Pick, by_fronts, in_proportion
 from evoframe_plugins.quotas import species_quotas
 from evoframe_plugins.replacement import KeepAll
 from evoframe_plugins.seeding import seeded
@@ -77,8 +79,13 @@ class _DeapSelection:
             tools.emo.assignCrowdingDist(individuals)
             k = -(-k // 4) * 4
             individuals = individuals * -(-k // len(individuals))
+        pick: Pick = partial(selector, **self._options)
+        if self._is_one_of(_PROPORTIONAL):
+            pick = partial(in_proportion, pick)
+        elif self._is_one_of((tools.selNSGA2,)):
+            pick = partial(by_fronts, pick)
         with np.errstate(all="ignore"):
-            return [individual.row for individual in selector(individuals, k, **self._options)[:wanted]]
+            return [individual.row for individual in pick(individuals, k)[:wanted]]
 
 
 class SelectParents(_DeapSelection):
@@ -87,6 +94,7 @@ class SelectParents(_DeapSelection):
     A selector that picks nobody twice, such as `selBest`, chooses the better half, from which pairs are drawn.
     DEAP's selectors for several objectives get two: merit, and smallness. Those that select in proportion to the
     score get `Population.shares`, which are positive and maximised; for one of your own, pass `shares=True`.
+    `selSPEA2`, `selNSGA3` and the lexicase selectors take time that grows with the square of a species' size.
 
     DEAP's selectors draw from generators of their own. For one of yours, `random` and `np.random` are seeded and
     then restored, so its picks repeat only if no other thread draws from those meanwhile.
