@@ -66,10 +66,10 @@ class FocusedCMA:
         state, rng = context.state, context.rng
         search = state["search"] = state.get("search") or self._begin(offspring, state, rng)
         strategy, spent = _strategy_of(search, len(offspring)), 0
-        best, lowest = strategy.centroid, math.inf
+        best, lowest, variants = strategy.centroid, math.inf, _Variants(search, self.bound)
         while spent < self.evaluations and "search" in state:
             samples = draw_samples(strategy, rng)
-            losses = _losses(self._variants(search, samples), context.part(spent))
+            losses = _losses(variants(samples), context.part(spent))
             spent += len(samples)
             if losses.min() == math.inf:  # None is valid, so it has strayed too far.
                 strategy.sigma /= 3
@@ -85,7 +85,7 @@ class FocusedCMA:
         search.update({name: getattr(strategy, name) for name in _KEPT})
         near = (strategy.centroid + draw_samples(strategy, rng)) / 2
         children = np.vstack([best, strategy.centroid, near])[: len(offspring)]
-        return ef.Trained(self._variants(search, np.nan_to_num(children)), spent)
+        return ef.Trained(variants(np.nan_to_num(children)), spent)
 
     def _begin(self, children: ef.Genomes, state: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
         charged, is_first = state.setdefault("charged", {"cold": 0.0, "warm": 0.0}), "first" not in state
@@ -97,10 +97,11 @@ class FocusedCMA:
             genome = children.take([np.maximum(excess, -3 * excess).argmin()])
         programs, origins = decode(genome.genes, to_train=True)
         weights, is_link, sigma = programs.weights.astype(np.float64), origins >= 0, self.sigma
+        magnitude = math.sqrt(np.mean(weights**2))
         if kind == "warm":
-            sigma = _WARM_STEP * max(math.sqrt(np.mean(weights**2)), self.sigma) * 2 ** rng.uniform(-3, 1)
+            sigma = _WARM_STEP * max(magnitude, self.sigma) * 2 ** rng.uniform(-3, 1)
         elif refines:
-            kind, sigma = "warm", _FINE_STEP * (math.sqrt(np.mean(weights**2)) or self.sigma)
+            kind, sigma = "warm", _FINE_STEP * (magnitude or self.sigma)
         elif not is_first:
             weights[:] = 0
         free = np.flatnonzero(is_link | (weights != 0) | (kind == "warm") | (not is_link.any()))
@@ -108,15 +109,6 @@ class FocusedCMA:
         strategy = cma.Strategy(np.clip(weights[free], -self.bound, self.bound), sigma)
         search = {"kind": kind, "genome": genome, "weights": weights, "free": free, "levels": [], "spent": 0}
         return search | {name: getattr(strategy, name) for name in _KEPT}
-
-    def _variants(self, search: dict[str, Any], samples: Array) -> ef.Genomes:
-        genomes = search["genome"].take([0] * len(samples))
-        programs, origins = decode(genomes.genes, to_train=True)
-        vectors = programs.weights.reshape(len(samples), -1)
-        vectors[:] = search["weights"]
-        vectors[:, search["free"]] = np.clip(samples, -self.bound, self.bound)
-        write_back(programs.weights, origins, genomes.genes)
-        return genomes
 
     def _learn(self, search: dict[str, Any], strategy: Any, samples: Array, losses: Array, noisy: bool) -> bool:
         """False when the search has nothing more to give."""
@@ -134,6 +126,26 @@ class FocusedCMA:
             abs(recent), abs(levels[0] - recent)
         )
         return healthy and progress and 1e-6 < strategy.sigma * strategy.diagD[-1] < self.bound
+
+
+class _Variants:
+    """Makes a search's genome with each of some samples as its free weights."""
+
+    def __init__(self, search: dict[str, Any], bound: float) -> None:
+        self._genome, self._bound = search["genome"].copy(), bound
+        programs, origins = decode(self._genome.genes, to_train=True)
+        programs.weights[:] = search["weights"]
+        write_back(programs.weights, origins, self._genome.genes)
+        self._origins = origins[search["free"]]
+        # From one copy to the next. A node's index has its bits inverted, and so falls.
+        self._steps = np.where(self._origins >= 0, len(self._genome.genes.links), -len(self._genome.genes.nodes))
+
+    def __call__(self, samples: Array) -> ef.Genomes:
+        genomes = self._genome.take(np.zeros(len(samples), np.int64))
+        origins = self._origins + np.arange(len(samples))[:, np.newaxis] * self._steps
+        weights = np.clip(samples, -self._bound, self._bound).astype(np.float32).reshape(origins.shape)
+        write_back(weights.ravel(), origins.ravel(), genomes.genes)
+        return genomes
 
 
 def _strategy_of(search: dict[str, Any], n_children: int) -> Any:
