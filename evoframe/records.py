@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import tools
 
-from evoframe.kernels import Array
+from evoframe.kernels import Array, decode
 from evoframe.network import Network
 from evoframe.population import Individual, Population
 
@@ -49,7 +49,11 @@ class Result:
         They come from the population and the hall of fame. A network's size is its hidden nodes plus its links.
         """
         population, sign = self._population, 1 if self._population.task.maximize else -1
-        individuals = population.individuals(np.flatnonzero(~np.isnan(population.fitness)), scores="fitness")
+        rows = np.flatnonzero(~np.isnan(population.fitness))
+        rows = rows[(-sign * population.fitness[rows]).argsort(kind="stable")]
+        sizes = decode(population.members.trained.genes)[0].spans["n_terms"]
+        best_of_each_size = rows[np.unique(sizes[rows], return_index=True)[1]]
+        individuals = population.individuals(best_of_each_size, scores="fitness")
         points = [
             Tradeoff(copy.copy(each.network), each.fitness.values[0]) for each in [*individuals, *self.hall_of_fame]
         ]
