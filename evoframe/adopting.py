@@ -66,7 +66,8 @@ def _columns(old: Coding, new: Coding) -> Array:
         return np.arange(old.n_inputs)
     if sorted(set(old.input_names)) != sorted(new.input_names):
         raise EvoframeError(f"A network with the inputs {old.input_names} cannot start on {new.input_names}.")
-    return np.array([new.input_names.index(name) for name in old.input_names])
+    places = {name: place for place, name in enumerate(new.input_names)}
+    return np.array([places[name] for name in old.input_names])
 
 
 def _shallowest_layers(nodes: Array, links: Array, n_inputs: int, n_fixed: int) -> list[int]:

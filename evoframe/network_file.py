@@ -210,7 +210,10 @@ def _read_links(described: list[dict[str, Any]]) -> Array:
     for end in ("source", "target"):
         links[end] = _numbers(described, end, f"a link's {end}", _Position)
     links["weight"] = _numbers(described, "weight", "a weight", _Float32)
-    links["recurrent"] = [checked("a link's recurrent", link["recurrent"], bool) for link in described]
+    flags = (link["recurrent"] for link in described)
+    links["recurrent"] = [
+        each if type(each) is bool else checked("a link's recurrent", each, bool) for each in flags
+    ]
     return links
 
 

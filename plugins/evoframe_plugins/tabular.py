@@ -34,7 +34,8 @@ class WideStart:
     @ef.hookimpl
     def initialize(self, size: int, context: ef.Context) -> ef.Genomes:
         task = context.task
-        hidden = [max(width, min(task.n_outputs, max(self.hidden))) for width in self.hidden]
+        least = min(task.n_outputs, max(self.hidden, default=0))
+        hidden = [max(width, least) for width in self.hidden]
         if hidden:
             hidden[0] = min(hidden[0], max(_NARROWEST, self.max_links // task.n_inputs))
         return InitialTopology(tuple(hidden), per_input=True, activation=self.activation).initialize(size, context)
