@@ -9,7 +9,11 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from numba import config, extending, njit, typeof
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
+
+from evoframe.kernels.inlining import InlinedOnly
 
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -17,6 +21,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Without numba's runtime nothing is reference counted and nothing can be allocated: callers pass buffers in.
 # Of the fast-math flags only fused multiply-adds are allowed, so NaN and infinity keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own first imports all that it can compile, and SciPy with it, which takes half a second."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
@@ -32,9 +44,18 @@ def kernel(function: _Function) -> _Function:
 
     The cache follows edits to the function's file, and to files with `@inline` code in its package and evoframe.
     """
-    dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function, nogil=True)
+
+
+def kernel_with_gil(function: Callable[..., Any]) -> Any:
+    """As `kernel`, for a short call that reads Python's objects."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: Callable[..., Any], nogil: bool) -> Any:
+    dispatcher = njit(nogil=nogil, **_OPTIONS)(function)
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)
     except RuntimeError:  # No writable folder, or no source file: every process compiles for itself.
         return dispatcher
     # numba watches only the kernel's own file, and would run stale callees after an upgrade.
@@ -70,7 +91,7 @@ def fixed_kernel(function: _Function) -> _Function:
 
 def inline(function: _Function) -> _Function:
     """Make a function callable from kernels, into which it is inlined."""
-    return extending.register_jitable(forceinline=True, **_OPTIONS)(function)
+    return extending.register_jitable(forceinline=True, pipeline_class=InlinedOnly, **_OPTIONS)(function)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:

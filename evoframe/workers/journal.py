@@ -17,7 +17,7 @@ from numba.core import event
 
 from evoframe.kernels.pausing import pause
 
-_JOB, _COUNT, _EVALUATING, _SINCE, _SCORES = range(5)
+_JOB, _ITEM, _COUNT_BEFORE_ITEM, _COUNT, _EVALUATING, _SINCE, _SCORES = range(7)
 # A job that runs again computes any further ones again.
 _MOST_SCORES = 2**14
 
@@ -27,6 +27,7 @@ class Journal:
         self._memory = RawArray("d", _SCORES + _MOST_SCORES)
         self._memory[_SINCE] = math.inf
         self._known: dict[int, float] = {}
+        self.is_timed = False
 
     @cached_property
     def _cells(self) -> Any:
@@ -36,6 +37,15 @@ class Journal:
     def job(self) -> int:
         """Its number, or 0 between jobs."""
         return int(self._cells[_JOB])
+
+    @property
+    def item(self) -> int | None:
+        """The latest that its job has begun."""
+        return int(self._cells[_ITEM]) if self._cells[_ITEM] >= 0 else None
+
+    @property
+    def count_before_item(self) -> int:
+        return int(self._cells[_COUNT_BEFORE_ITEM])
 
     @property
     def evaluation(self) -> int | None:
@@ -54,11 +64,17 @@ class Journal:
     @contextmanager
     def keeping(self, job: int, known: dict[int, float]) -> Iterator[None]:
         global _current
-        self._cells[_COUNT], self._cells[_JOB], self._known, _current = 0, job, known, self
+        self._cells[_COUNT], self._cells[_ITEM] = 0, -1
+        self._cells[_JOB], self._known, _current = job, known, self
         try:
             yield
         finally:
             self._cells[_JOB], _current = 0, None
+
+    def begin(self, item: int) -> None:
+        self._cells[_ITEM] = -1  # It may be killed between any two of these lines.
+        self._cells[_COUNT_BEFORE_ITEM] = self._cells[_COUNT]
+        self._cells[_ITEM] = item
 
     def attempt(self, function: Callable[..., float], arguments: tuple[Any, ...]) -> float:
         cells, count = self._cells, int(self._cells[_COUNT])
@@ -80,7 +96,7 @@ class Journal:
 
     def excuse_loading(self) -> None:
         """Importing and compiling are part of a worker's start, whenever they happen."""
-        n_modules = 0
+        self.is_timed, n_modules = True, 0
 
         def on_audit(name: str, _: Any) -> None:
             nonlocal n_modules
@@ -101,6 +117,11 @@ def attempt(function: Callable[..., float], *arguments: Any) -> float:
     if _current is None or _current.evaluation is not None:  # A fitness function may hold a run of its own.
         return function(*arguments)
     return _current.attempt(function, arguments)
+
+
+def is_timed() -> bool:
+    """Whether a time-out holds for each evaluation here."""
+    return _current is not None and _current.is_timed
 
 
 def run_clock(running: bool = True) -> None:
