@@ -113,7 +113,7 @@ class Genome:
         if fault := find_fault(self._genomes.genes):
             raise EvoframeError(f"The genome cannot be edited further, because it {fault}.")
         genes = self._genomes.room_to_grow(n_nodes, n_links)
-        copy_genomes(self._genomes.genes, np.arange(1), genes, 0)
+        copy_genomes(self._genomes.genes, np.arange(1), False, genes, 0)
         return genes
 
 
