@@ -75,6 +75,7 @@ class ThresholdSpeciation:
     target: ef.Count | None = None
 
     @ef.hookimpl
+    @ef.trusted
     def speciate(self, population: ef.Population, context: ef.Context) -> Array:
         state, genomes = context.state, population.genomes
         if not state:
@@ -95,7 +96,7 @@ class ThresholdSpeciation:
         index = new_index(1, room) if target else new_index(room, room + len(genes.links) + len(old.links))
         count, unused = _sort(genes, before, metric, context.seed, index, np.empty(room, _SPECIES), after)
 
-        state["representatives"] = genomes.take(after.samples[:count])
+        state["representatives"] = genomes.take(after.samples[:count]).read_only()  # Copies of the state share it.
         state["labels"], state["unused"] = after.labels[:count], unused
         if target is not None and count != target:
             steered = threshold * (_STEERING if count > target else 1 / _STEERING)
