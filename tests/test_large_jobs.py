@@ -31,14 +31,14 @@ def test_links_are_sorted_whole(size):
 
 
 @pytest.mark.parametrize("end", [1, 5, 30, 100, 2**31 - 1])
-def test_layers_are_counted_and_left_as_they_were(end):
+def test_layers_are_counted_and_ranked(end):
     nodes = np.zeros(30, NODE)
     nodes["layer"][2:] = end, *np.random.default_rng(0).integers(end, size=27)
-    before, layers = nodes.tolist(), sorted({*nodes["layer"].tolist()} - {end})
-    assert [compiled_count_layers(nodes, end, rank) for rank in range(len(layers))] == [
+    seen, layers = np.zeros(30, np.bool_), sorted({*nodes["layer"].tolist()} - {end})
+    assert [compiled_count_layers(nodes, end, rank, seen) for rank in range(len(layers))] == [
         (len(layers), layer) for layer in layers
     ]
-    assert nodes.tolist() == before
+    assert not seen.any()
 
 
 def test_a_deep_genome_takes_just_the_links_that_close_no_cycle():

@@ -45,6 +45,7 @@ class _Growth(NamedTuple):
     gentle: bool
     fan_in: int
     scale: float
+    seen: Array  # Scratch space for `_count_layers`.
 
 
 @ef.settings
@@ -78,7 +79,8 @@ class AddNode:
         n_links = int(edits.dot(offspring.n_nodes + edits)) if self.layered or self.gentle else 2 * n_new
         kind, out = node_kind(self.activation, self.gain), offspring.room_to_grow(n_new, n_links)
         if self.layered or self.gentle:
-            growth = _Growth(kind, self.layered, self.depth, self.gentle, self.fan_in, self.scale)
+            seen = np.zeros(len(out.nodes), np.bool_)
+            growth = _Growth(kind, self.layered, self.depth, self.gentle, self.fan_in, self.scale, seen)
             _add_nodes(offspring.genes, edits, growth, context.seed, out)
         else:
             _split_links(offspring.genes, edits, kind, context.seed, out)
@@ -122,26 +124,23 @@ def _layer_after(nodes: Array, layer: int) -> int:
 
 
 @inline
-def _count_layers(nodes: Array, end: int, rank: int) -> tuple[int, int]:
+def _count_layers(nodes: Array, end: int, rank: int, seen: Array) -> tuple[int, int]:
     """How many layers before `end` have nodes, and which of them has this rank.
 
-    A pass covers as many layers as there are nodes. For want of other room, it notes that layer `first + k` has
-    some by inverting the bits of node k's layer.
+    Layers can be far apart, so a pass covers as many as there are nodes. `seen` is all false, before and after.
     """
     count = found = first = 0
     while first < end:
-        following = end
+        stop, following = min(first + len(nodes), end), end
         for node in nodes:
-            layer = max(node.layer, ~node.layer)
-            if layer >= min(first + len(nodes), end):
-                following = min(following, layer)
-            elif layer >= first:
-                note = nodes[layer - first]
-                note.layer = min(note.layer, ~note.layer)
-        for position in range(len(nodes)):
-            if nodes[position].layer < 0:
-                nodes[position].layer = ~nodes[position].layer
-                count, found = count + 1, first + position if count == rank else found
+            if node.layer >= stop:
+                following = min(following, node.layer)
+            elif node.layer >= first:
+                seen[node.layer - first] = True
+        for offset in range(stop - first):
+            if seen[offset]:
+                found = first + offset if count == rank else found
+                seen[offset], count = False, count + 1
         first = following
     return count, found
 
@@ -150,9 +149,10 @@ def _count_layers(nodes: Array, end: int, rank: int) -> tuple[int, int]:
 def _choose_layer(genes: Genes, row: int, growth: _Growth, stream: Stream) -> tuple[int, int]:
     """The layer before a layered node's, and its own, which may be new."""
     nodes = nodes_of(genes, row)
-    n_hidden_layers = _count_layers(nodes, nodes[genes.n_inputs].layer, 0)[0] - 1
+    output_layer = nodes[genes.n_inputs].layer
+    n_hidden_layers = _count_layers(nodes, output_layer, 0, growth.seen)[0] - 1
     is_new = n_hidden_layers == 0 or uniform(stream) < growth.depth
-    before = _count_layers(nodes, nodes[genes.n_inputs].layer, below(stream, n_hidden_layers + is_new))[1]
+    before = _count_layers(nodes, output_layer, below(stream, n_hidden_layers + is_new), growth.seen)[1]
     layer = _layer_after(nodes, before)
     if not is_new:
         return before, layer
