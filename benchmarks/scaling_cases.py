@@ -34,12 +34,16 @@ Meter = Callable[[], AbstractContextManager[None]]
 
 
 class Case(NamedTuple):
-    """`run(size, meter)` does what is to be measured inside `with meter()`. A `slow` one gets small populations."""
+    """`run(size, meter)` does what is to be measured inside `with meter()`. A `slow` one gets small populations.
+
+    One that is `quadratic` by its definition is shown, but held to no target.
+    """
 
     name: str
     run: Callable[[Size, Meter], None]
     axes: tuple[str, ...] = ("population", "wide", "deep", "inputs", "outputs", "rows")
     slow: bool = False
+    quadratic: bool = False
 
 
 @ef.mutation(grows=True)
@@ -180,6 +184,9 @@ def plugins() -> Iterator[Case]:
         axes = ("population", "wide", "deep", "inputs", "outputs")
         axes += ("rows",) * (slow or name.startswith("prune")) + ("edits",) * ("mutation" in stages)
         yield Case(name, partial(run_plugin, make), axes, slow)
+    for selector in ("selSPEA2", "selLexicase"):  # Each compares all with all.
+        run = partial(run_plugin, partial(lambda selector, _: ep.SelectSurvivors(selector), selector))
+        yield Case(f"select-survivors, {selector}", run, ("population",), slow=True, quadratic=True)
 
 
 def with_brief_training(name: str, population: int) -> ef.Algorithm:
@@ -187,10 +194,10 @@ def with_brief_training(name: str, population: int) -> ef.Algorithm:
     return algorithm.swap(BRIEF_SGD) if any("trainer" in stages_of(each) for each in algorithm) else algorithm
 
 
-def run_algorithm(name: str, size: Size, meter: Meter) -> None:
-    algorithm = with_brief_training(name, size.population).swap(Given(genomes_of(size)))
-    if ep.AdaptiveGrowth() in algorithm.plugins:  # Without a limit, ten times the size gets ten times the edits.
-        algorithm = algorithm.swap(ep.AdaptiveGrowth(limit=4))
+def run_algorithm(name: str, size: Size, meter: Meter, swaps: tuple[Any, ...] = ()) -> None:
+    algorithm = with_brief_training(name, size.population)
+    for plugin in (Given(genomes_of(size)), *swaps):
+        algorithm = algorithm.swap(plugin)
     run = evolved(algorithm, size, 0)
     with meter():
         run.evolve(2)
@@ -198,7 +205,10 @@ def run_algorithm(name: str, size: Size, meter: Meter) -> None:
 
 def algorithms() -> Iterator[Case]:
     for name in sorted(registry.installed("algorithm").names):
-        yield Case(f"{name}, 2 generations", partial(run_algorithm, name))
+        # In the thesis, ten times the network gets ten times the new nodes, each with up to ten times the links.
+        yield Case(f"{name}, 2 generations", partial(run_algorithm, name), quadratic=name == "cheat-thesis")
+    limited = partial(run_algorithm, "cheat-thesis", swaps=(ep.AdaptiveGrowth(limit=4),))
+    yield Case("cheat-thesis, at most 4 edits", limited)
 
 
 def run_task(make: Callable[[Size], ef.Task], size: Size, meter: Meter) -> None:
@@ -266,6 +276,7 @@ def others() -> Iterator[Case]:
         yield Case(f"{kind.__name__}.fit", partial(run_estimator, kind, "fit"), slow=True)
         yield Case(f"{kind.__name__}.predict", partial(run_estimator, kind, "predict"), (*of_a_network, "rows"))
     for name, prepare in {
+        "Network.step": lambda size, _: partial(network_of(size).step, np.ones(size.inputs)),
         "Network.save": lambda size, path: partial(network_of(size).save, path),
         "Network.load": _loading,
         "Network.describe": lambda size, _: network_of(size).describe,
