@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from evoframe.checkpoints.file import as_line, read_lines, refusing, write_lines
+from evoframe.checkpoints.file import as_line, line_in_parts, read_lines, refusing, write_lines
 from evoframe.checkpoints.values import HIGHEST_NUMBER, column, decode, encode
 from evoframe.errors import EvoframeError
 from evoframe.files import FilePath
@@ -42,7 +42,7 @@ class Writer:
         if len(lines) > 1:
             self._lines, self._n_lines = self._lines + b"".join(lines[:-1]), mark.n_rows - 1
         about_task = as_line({"shape": _shape(task), "fingerprint": task.fingerprint})
-        write_lines(path, [about_task, as_line(_describe(checkpoint)), self._lines, *lines[-1:]])
+        write_lines(path, [about_task, *line_in_parts(_describe(checkpoint)), self._lines, *lines[-1:]])
 
 
 def read_checkpoint(path: FilePath, task: Task) -> Checkpoint:
@@ -52,7 +52,7 @@ def read_checkpoint(path: FilePath, task: Task) -> Checkpoint:
         for name, now in shape.items():
             if (then := saved_task["shape"][name]) != now:
                 raise EvoframeError(f"it is for a task of another shape, with {name}={then!r:.40}, not {now!r}.")
-        run, rows = decode(about_run, task), decode(b"[" + b",".join(lines) + b"]", task)
+        run, rows = decode(about_run, task), decode("[" + ",".join(lines) + "]", task)
         standing = _read_standing(run, [dict(row) for row in rows], task)
         limits = run["limits"] and Limits.restored(max(0, len(rows) - 1), **run["limits"])
         seed = checked("its seed", run["seed"], Annotated[int, Between(0)])
@@ -86,6 +86,7 @@ def _describe(checkpoint: Checkpoint) -> dict[str, Any]:
         "lost": mark.lost,
         "unused_number": standing.unused_number,
         "outcome": list(standing.outcome),
+        "nans_in_a_row": standing.nans_in_a_row,
         "population": None if population is None else _describe_population(population),
         "hall_of_fame": _describe_famous(mark.famous),
         "solution": _describe_famous([] if mark.solution is None else [mark.solution]),
@@ -125,7 +126,8 @@ def _read_standing(run: dict[str, Any], rows: list[dict[str, Any]], task: Task) 
     mark = Mark(famous, solutions[0] if solutions else None, champion, evaluations, lost, rows, len(rows))
     children, parents = (column("its outcome", each, np.float64, len(run["outcome"][0])) for each in run["outcome"])
     states = {name: dict(state) for name, state in run["states"].items()}
-    return Standing(population, (children, parents), unused, states, mark)
+    nans = checked("its nans_in_a_row", run.get("nans_in_a_row", 0), _Whole)
+    return Standing(population, (children, parents), unused, states, mark, nans)
 
 
 def _read_population(fields: dict[str, Any], task: Task) -> Population:
