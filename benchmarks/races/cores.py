@@ -3,9 +3,10 @@
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from unittest.mock import patch
 
+import numba
 import numpy as np
 from joblib import cpu_count
 
@@ -31,14 +32,13 @@ def _race(experiment: Experiment, X: Array, y: Array, generations: int) -> Race:
     task, results = ef.Classification(X, y), dict[int, ef.Result]()
 
     def seconds(n_cores: int, generations: int, seed: int) -> float:
-        with ThreadPoolExecutor(2) as threads:
-            where = {"workers": 1} if n_cores == 1 else {"executor": threads}
+        with patch.object(numba.config, "NUMBA_NUM_THREADS", n_cores):
             started = time.perf_counter()
-            results[n_cores] = ef.Evolution("cheat", task, seed=seed, progress=False, **where).evolve(generations)
+            results[n_cores] = ef.Evolution("cheat", task, seed=seed, progress=False).evolve(generations)
             return time.perf_counter() - started
 
     seconds(1, 1, 0)  # Loads the kernels.
-    two, one = in_turns(experiment.seeds(3), *(partial(seconds, n_cores, generations) for n_cores in (2, 1)))
+    two, one = in_turns(experiment.seeds(5), *(partial(seconds, n_cores, generations) for n_cores in (2, 1)))
     assert results[1].fitness == results[2].fitness
     work = f"{generations} generations of `cheat` on {len(X):,} rows of {X.shape[1]} inputs, two cores, wall time"
     return Race(work, two, "one core", one, 1.8, f"{results[2].logbook[-1]['mean_links']:.0f} links at the end")

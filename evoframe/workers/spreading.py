@@ -25,8 +25,8 @@ from evoframe.workers.threads import Threads
 _Result = TypeVar("_Result")
 _logger = logging.getLogger("evoframe")
 
-# Handing a share to a thread costs about as much as this many multiply-adds take, a few times over.
-_LEAST_WORK_FOR_A_THREAD, _LEAST_WORK_FOR_A_PROCESS = 2e6, 2e7
+# In multiply-adds, what repays waking a thread, and what repays a further share for a thread or a process.
+_LEAST_WORK_FOR_A_THREAD, _LEAST_WORK_FOR_A_SHARE = 2e6, 5e7
 _LEAST_SECONDS_FOR_A_SHARE = 0.005
 # Several shares for each worker even out unequal costs.
 _SHARES_FOR_A_WORKER = 8
@@ -125,16 +125,13 @@ class Workers:
         size = self._crew.size
         if size == 1 or (work is None and self._here):
             return [0, count]
-        if work is None and self._task.batched:
-            work = 0  # One share for each worker.
-        if work is not None:
-            worthwhile = (
-                work / _LEAST_WORK_FOR_A_THREAD if self._here else max(size, work / _LEAST_WORK_FOR_A_PROCESS)
-            )
-            n_shares = max(1, min(count, size * _SHARES_FOR_A_WORKER, int(worthwhile)))
-            return [count * share // n_shares for share in range(n_shares + 1)]
-        # Python code costs anything. Shares that shrink to single genomes let all workers finish together.
-        n_worthwhile = size * max(1, int(self._seconds.get(kind, 1e9) / _LEAST_SECONDS_FOR_A_SHARE))
+        if work is None:
+            seconds = 0 if self._task.batched else self._seconds.get(kind, 1e9)
+            n_worthwhile = size * max(1, int(seconds / _LEAST_SECONDS_FOR_A_SHARE))
+        else:
+            n_workers = max(1, int(min(size, work / _LEAST_WORK_FOR_A_THREAD))) if self._here else size
+            n_worthwhile = n_workers * max(1, int(min(_SHARES_FOR_A_WORKER, work / size / _LEAST_WORK_FOR_A_SHARE)))
+        # Genomes cost anything. Shares that shrink let all workers finish together.
         cuts, least = [0], -(-count // n_worthwhile)
         while left := count - cuts[-1]:
             cuts.append(min(count, cuts[-1] + max(least, left // (2 * size))))

@@ -1,7 +1,8 @@
 """Threads: the run's own, or those of the user's executor."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -17,13 +18,13 @@ class Threads:
         self._own: ThreadPoolExecutor | None = None
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        executor, cancelled = self._borrowed, threading.Event() if self._borrowed or len(items) > 1 else None
-        if cancelled is None or (executor is None and self.size == 1):
+        if self._borrowed is None and min(self.size, len(items)) < 2:
             return list(map(function, items))
-        if executor is None:
-            executor = self._own = self._own or ThreadPoolExecutor(self.size, "evoframe")
+        cancelled = threading.Event()
         try:
-            return list(executor.map(partial(until, cancelled, function), items))
+            if self._borrowed:
+                return list(self._borrowed.map(partial(until, cancelled, function), items))
+            return self._join_in(function, items, cancelled)
         finally:
             cancelled.set()
 
@@ -31,3 +32,21 @@ class Threads:
         if self._own is not None:
             self._own.shutdown(wait=False, cancel_futures=True)
             self._own = None
+
+    def _join_in(self, function: Callable[[Any], Any], items: Sequence[Any], cancelled: threading.Event) -> Any:
+        """This thread works too, since waking it after each item would hold up the others."""
+        results, places = list[Any]([None] * len(items)), iter(range(len(items)))
+
+        def work(places: Iterator[int]) -> None:
+            try:
+                for place in places:
+                    results[place] = function(items[place])
+            finally:
+                deque(places, maxlen=0)  # After an error, nobody begins another.
+
+        self._own = self._own or ThreadPoolExecutor(self.size - 1, "evoframe")
+        others = [self._own.submit(until, cancelled, work, places) for _ in range(min(self.size, len(items)) - 1)]
+        work(places)
+        for other in others:
+            other.result()
+        return results
