@@ -201,7 +201,8 @@ def _step(program: Program, table: Table, descent: Descent, stream: Stream, spac
         now.next_row = 0
         now.evaluations += 1
     rows = part(space.order, now.next_row, min(now.next_row + descent.batch_size, n_rows))
-    _shuffle(space.order, now.next_row, now.next_row + len(rows), stream)
+    if len(rows) < n_rows:
+        _shuffle(space.order, now.next_row, now.next_row + len(rows), stream)
     for column in range(len(space.tape.jitter)):
         store(space.tape.jitter, column, descent.noise * load(space.normals, below(stream, len(space.normals))))
     now.error_sum += add_gradient(program, table, rows, space.batch, space.tape)
