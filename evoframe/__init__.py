@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from evoframe import plot as plot
     from evoframe.adopting import genomes_from as genomes_from
     from evoframe.algorithm import Algorithm as Algorithm
     from evoframe.algorithm import Only as Only
@@ -73,10 +74,12 @@ if not TYPE_CHECKING:
     __all__ = sorted(_MODULES)
 
     def __getattr__(name: str) -> Any:
+        if name == "plot":
+            return import_module("evoframe.plot")
         if name not in _MODULES:
             raise AttributeError(f"module 'evoframe' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"evoframe.{_MODULES[name]}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES})
+        return sorted({*globals(), *_MODULES, "plot"})

@@ -100,9 +100,13 @@ class Algorithm:
         entries = (entry.on(_Entry.ALL_KINDS) for entry in self._entries if task.kind in entry.kinds)
         return Algorithm(*entries, size=self.size)
 
-    def __repr__(self) -> str:
+    def describe(self) -> list[tuple[str, str, str]]:
+        """Each plugin's stages, name and settings as text, in the order of the loop."""
         entries = sorted(self._entries, key=lambda entry: [*map(_STAGE_ORDER.index, stages_of(entry.plugin))])
-        rows = [("stage", "plugin", "settings"), *(entry.describe() for entry in entries)]
+        return [entry.describe() for entry in entries]
+
+    def __repr__(self) -> str:
+        rows = [("stage", "plugin", "settings"), *self.describe()]
         stage_width, name_width = (max(len(row[column]) for row in rows) for column in (0, 1))
         lines = [f"{stage:{stage_width}}  {name:{name_width}}  {text}".rstrip() for stage, name, text in rows]
         return "\n".join([f"Algorithm with a population of {self.size}", *lines])

@@ -1,9 +1,8 @@
 """One run: `evolve`, `ask` and `tell`, and its checkpoints."""
 
 import secrets
-import sys
 import weakref
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import Annotated, Any, Literal, Self
 
 from deap.base import Toolbox
@@ -18,7 +17,7 @@ from evoframe.checkpoints.keeper import Keeper
 from evoframe.checkpoints.resuming import resume_loop
 from evoframe.context import RunState
 from evoframe.errors import EvoframeError
-from evoframe.files import FilePath
+from evoframe.files import FilePath, write_whole
 from evoframe.interruptions import Interruptions
 from evoframe.kernels import decode
 from evoframe.limits import Limits
@@ -41,7 +40,7 @@ class Evolution:
     place. `timeout` is the seconds allowed for one evaluation of Python code, and implies a pool.
 
     `checkpoint` is a file to which the run is saved now and then, and whenever it ends or is interrupted.
-    `progress="auto"` prints to standard error if that is a terminal.
+    `progress="auto"` is a live display in a terminal or a notebook; True also prints lines anywhere else.
     """
 
     def __init__(
@@ -68,9 +67,7 @@ class Evolution:
 
         self._writer, self._keeper = Writer(), Keeper.of(checkpoint)
         self._interruptions, self._scope = Interruptions(sigterm=checkpoint is not None), ExitStack()
-        if checked("progress", progress, bool | Literal["auto"]) == "auto":
-            progress = bool(sys.stderr and sys.stderr.isatty())
-        self._progress = Progress() if progress else None
+        self._progress = Progress.of(checked("progress", progress, bool | Literal["auto"]))
 
     @classmethod
     def resume(cls, path: FilePath, algorithm: Algorithm | str, task: Task | str, **options: Any) -> Self:
@@ -103,7 +100,8 @@ class Evolution:
         limits = Limits(self._loop.generation, generations, target, seconds, self._limits)
         self._limits, self._stop_reason = limits, None
         self._fall_behind()
-        with self._interruptions.listening():
+        shown = self._progress and self._progress.during(lambda: limits.estimate(self._loop.generation))
+        with self._interruptions.listening(), shown or nullcontext():
             try:
                 self._run_to(limits)
             except (KeyboardInterrupt, SystemExit) as interruption:
@@ -114,8 +112,6 @@ class Evolution:
                 with self._interruptions:
                     limits.stop_clock()
                     self._keep(now=True)
-        if self._progress:
-            self._progress.show(self._loop.records.logbook[-1], final=True)
         return self.result
 
     def ask(self) -> Networks:
@@ -138,6 +134,12 @@ class Evolution:
         """Write a checkpoint of the last finished generation. It replaces a file only once it is whole."""
         standing = self._loop.standing()
         self._writer.write(path, Checkpoint(self.seed, standing, self._limits, self._stop_reason), self.task)
+
+    def report(self, path: FilePath) -> None:
+        """Write the result so far as one HTML page, with its pictures, the plugins, the seed and the versions."""
+        from evoframe.report import page
+
+        write_whole(path, [page(self.result, self.algorithm, f"A run on {self.task.name}")])
 
     @property
     def population(self) -> Population | None:
@@ -197,7 +199,7 @@ class Evolution:
         self._fall_behind()
         self._loop.settle(scores)
         if self._progress:
-            self._progress.show(self._loop.records.logbook[-1])
+            self._progress.update(self._loop.records.logbook[-1])
 
     def _fall_behind(self) -> None:
         if self._keeper:

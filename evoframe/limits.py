@@ -39,6 +39,7 @@ class Limits:
         self._last_generation = math.inf if generations is None else generation + generations
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
         self._seconds_left: float | None = None
+        self._clock: tuple[int, float] | None = None  # the first generation that ended in this call, and when
         self._target = target
         self._stall: _Stall | None = None
         if generations is None and target is None and seconds is None:
@@ -53,6 +54,14 @@ class Limits:
             "seconds": seconds,
         }
         return {name: value for name, value in left.items() if value is not None and value != math.inf}
+
+    def estimate(self, generation: int) -> float | None:
+        """The seconds that are left at the pace so far, unless the task is solved or the run makes progress."""
+        seconds, (first, started) = self._deadline - (now := time.monotonic()), self._clock or (generation, 0)
+        if generation > first:
+            generations = self._stall.generations_left if self._stall else self._last_generation - generation
+            seconds = min(seconds, min(generations, 1e18) * (now - started) / (generation - first))
+        return max(0.0, seconds) if seconds < 1e10 else None
 
     def stop_clock(self) -> None:
         self._seconds_left = max(0.0, self._deadline - time.monotonic())
@@ -77,6 +86,7 @@ class Limits:
         generation, population, records = loop.generation, loop.population, loop.records
         if population is None:
             return None
+        self._clock = self._clock or (generation, time.monotonic())
         if records.solution is not None:
             return "solved"
         if self._target is not None and loop.reaches(self._target):
@@ -102,6 +112,11 @@ class _Stall:
     # Since the last progress:
     generations: float = 0
     work: float = 0
+    _patience = math.inf  # in generations like the last one
+
+    @property
+    def generations_left(self) -> float:
+        return self._patience - self.generations
 
     def has_lasted(self, merit: float, population: Population, evaluations: int) -> bool:
         spent, self.evaluations = evaluations - self.evaluations, evaluations
@@ -117,4 +132,6 @@ class _Stall:
         each = _PYTHON_WORK if work is None else _EVALUATION_WORK + work / len(population)
         self.work += _GENERATION_WORK + spent * each
         self.generations += 1
-        return self.generations >= _PATIENT_GENERATIONS and self.work >= _PATIENT_WORK * population.task.patience
+        lacking = _PATIENT_WORK * population.task.patience - self.work
+        self._patience = max(_PATIENT_GENERATIONS, self.generations + lacking / (_GENERATION_WORK + spent * each))
+        return self.generations >= _PATIENT_GENERATIONS and lacking <= 0

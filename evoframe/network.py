@@ -61,6 +61,11 @@ class Network:
         sizes = f"{self.n_inputs} inputs, {self.n_hidden} hidden, {self.n_outputs} outputs"
         return f"<Network: {sizes}, {self.n_links} links>"
 
+    def _repr_svg_(self) -> str:
+        from evoframe.report import network_svg
+
+        return network_svg(self)
+
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         """Unpickled where one of its activations is not registered, it would answer NaN."""
         for name, value in state[1].items():

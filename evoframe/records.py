@@ -14,8 +14,11 @@ from evoframe.kernels import Array, decode
 from evoframe.kernels.genes import count_all_enabled
 from evoframe.network import Network
 from evoframe.population import Individual, Population
+from evoframe.tasks.base import Task
 
 _HALL_SIZE = 5
+# A row's dictionary from each species to its size, unless all are in species 0. It is no column to be printed.
+SPECIES_SIZES = "species_sizes"
 
 
 class Tradeoff(NamedTuple):
@@ -41,6 +44,15 @@ class Result:
     logbook: tools.Logbook = field(repr=False)
     hall_of_fame: tools.HallOfFame = field(repr=False)
     _population: Population = field(repr=False)
+
+    @property
+    def task(self) -> Task:
+        return self._population.task
+
+    def _repr_html_(self) -> str:
+        from evoframe.report import for_notebook
+
+        return for_notebook(self)
 
     @cached_property
     def front(self) -> list[Tradeoff]:
@@ -144,7 +156,7 @@ class Records:
                 self.solution = solver
 
     def log(self, generation: int, population: Population, extra: dict[str, Any]) -> None:
-        genomes, best = population.genomes, self.leader
+        genomes, best, species = population.genomes, self.leader, population.by_species
         genes = genomes.genes
         n_fixed = genes.n_inputs + genes.n_outputs
         row = {
@@ -157,17 +169,21 @@ class Records:
             "links": best.network.n_links,
             "mean_hidden": len(genes.nodes) / len(genomes) - n_fixed,
             "mean_links": count_all_enabled(genes) / len(genomes),
-            "species": len(population.by_species.labels),
+            "species": len(species.labels),
         }
         for name, column in population.traits.items():
             row[name] = float(np.median(column))
         self.logbook.record(**row)
+        if species.labels[-1]:  # `record` would make a chapter of it.
+            self.logbook[-1][SPECIES_SIZES] = dict(
+                zip(species.labels.tolist(), species.sizes.tolist(), strict=True)
+            )
         self.amend(extra)
 
     def amend(self, extra: dict[str, Any]) -> None:
         """Add columns to the last row."""
         self.logbook[-1].update(extra)
-        self.logbook.header = list(self.logbook[-1])
+        self.logbook.header = [name for name in self.logbook[-1] if name != SPECIES_SIZES]
 
     def result(self, population: Population, stop_reason: str | None, seed: int) -> Result:
         """A snapshot, which later generations leave as it is."""
