@@ -128,6 +128,18 @@ class Network:
         """Write the network as JSON. A file already there is replaced only once the new one is whole."""
         network_file.write(path, self._program, self._n_slots, self._coding)
 
+    def to_onnx(self, path: FilePath) -> None:
+        """Write an ONNX model whose first output is `self(rows)`, for float32 rows. It needs the extra `onnx`."""
+        from evoframe.exports import onnx_file, plan
+
+        onnx_file.write(path, plan.make_plan(self._program, self._n_slots, self._coding), self._coding)
+
+    def to_python(self, path: FilePath) -> None:
+        """Write a module that needs only NumPy. Its `network` can be called, and has `predict`, `step`, `reset`."""
+        from evoframe.exports import plan, python_file
+
+        python_file.write(path, plan.make_plan(self._program, self._n_slots, self._coding), self._coding)
+
     @staticmethod
     def load(path: FilePath) -> "Network":
         return networks_of(*network_file.read(path))[0]

@@ -1,0 +1,1 @@
+"""Networks in forms that run without evoframe. `Network` imports these modules when it is first exported."""
