@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -20,6 +21,7 @@ import evoframe as ef
 from evoframe.kernels import ACTIVATIONS
 from support import bare, drift, told, wild
 
+ROOT = Path(__file__).parent.parent
 CLOSE = {"rtol": 1e-4, "atol": 2e-5}
 ODD_TEXT = ['"""\nraise SystemExit(7)\n"""', "'); raise SystemExit(7) #\\", "{0} å 猫 \r\u2028"]
 
@@ -326,3 +328,18 @@ except ef.EvoframeError as error:
     print(error)
 """
     assert b"Install evoframe with its extra [onnx]." in subprocess.check_output([sys.executable, "-c", script])
+
+
+def test_the_reader_in_the_format_page_agrees_on_every_kind_of_link_and_node():
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "network-format.md").read_text())
+    Path("reader.py").write_text(code)
+    step, network = runpy.run_path("reader.py")["step"], tangle(30, 60, softmax=True, scaling=[(0.5, 2)] * 7)
+    state = np.zeros(37)
+    for row in np.random.default_rng(0).normal(size=(4, 3)):
+        outputs, state = step(network.describe(), row, state)
+        assert_allclose(outputs, network.step(row), **CLOSE)
+
+
+def test_the_recipe(capsys):
+    runpy.run_path(str(ROOT / "examples" / "shipping.py"))
+    assert capsys.readouterr().out.count("setosa versicolor virginica") == 3

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Iterator
 from importlib import resources
 
+import numpy as np
+
 from evoframe.coding import Coding
 from evoframe.errors import EvoframeError
 from evoframe.exports.plan import FIRST_LAYER, Plan
@@ -63,9 +65,9 @@ def _product(product: Product) -> str:
 
 
 def _line(numbers: Array) -> str:
-    """Digits enough to give each number back, whatever NumPy's print options are."""
-    digits = "{:.9g}" if numbers.itemsize == 4 else "{!r}"
-    return " ".join(map(digits.format, numbers.tolist()))
+    """The fewest digits that give each number back."""
+    with np.printoptions(legacy=False):
+        return " ".join(map(str, numbers))
 
 
 def _lines(matrix: Array) -> str:
