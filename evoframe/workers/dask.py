@@ -11,7 +11,7 @@ from typing import Any
 from distributed import Client, KilledWorker, WorkerPlugin, wait
 
 from evoframe.workers.executors import Borrowed, forget_task, keep_task
-from evoframe.workers.packing import Lost, Outcome, pack
+from evoframe.workers.packing import Lost, Outcome, Report, pack
 
 _SECONDS_OF_SILENCE = 30
 
@@ -30,15 +30,18 @@ class Cluster(Borrowed):
     def size(self) -> int:
         return self._size or max(2, sum(self._executor.nthreads().values()))  # Its workers may still be queued.
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any], report: Report = None) -> list[Any]:
         if not self._delivered:
             self._executor.register_plugin(_Delivery(self._token, pack(self._task)))
             self._delivered = True
-        results = super().map(function, items)
+        results = super().map(function, items, report)
         # Dask also blames the jobs that waited on a worker when it died. Run alone, only the guilty fail.
         if len(suspects := [index for index, result in enumerate(results) if isinstance(result, Lost)]) > 1:
             for index in suspects:
                 (results[index],) = super().map(function, [items[index]])
+        if report:
+            for index in suspects:
+                report(index, results[index])
         return results
 
     def close(self) -> None:

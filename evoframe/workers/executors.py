@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from typing import Any
 
 from evoframe.errors import EvoframeError
-from evoframe.workers.packing import Lost, Outcome, outcome_of, pack, unpack
+from evoframe.workers.packing import Lost, Outcome, Report, outcome_of, pack, unpack
 
 # In a worker: the tasks of the latest runs, packed until they are first needed.
 _MOST_TASKS = 8
@@ -29,7 +29,7 @@ class Borrowed:
     def size(self) -> int:
         return self._size
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any], report: Report = None) -> list[Any]:
         packed, results = pack(function, self._task), dict[int, Any]()
         running: dict[Future[Any], tuple[int, str | None]] = {}
         parked: list[int] = []
@@ -48,6 +48,8 @@ class Borrowed:
                         submit(parked.pop(0))
                     if not isinstance(answer, str):
                         results[index] = answer if isinstance(answer, Lost) else answer.result()
+                        if report and not isinstance(answer, Lost):  # A loss may be another job's fault.
+                            report(index, results[index])
                     elif any(answer == lacking for _, lacking in running.values()):
                         parked.append(index)  # The task is on its way to that worker.
                     else:

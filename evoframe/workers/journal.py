@@ -119,6 +119,17 @@ def attempt(function: Callable[..., float], *arguments: Any) -> float:
     return _current.attempt(function, arguments)
 
 
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """For work that is lost whole if its worker dies, and not made again without one evaluation."""
+    global _current
+    journal, _current = _current, None
+    try:
+        yield
+    finally:
+        _current = journal
+
+
 def is_timed() -> bool:
     """Whether a time-out holds for each evaluation here."""
     return _current is not None and _current.is_timed

@@ -6,12 +6,15 @@ import pickle
 import traceback
 from collections.abc import Callable
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import cloudpickle
 
 from evoframe.errors import EvoframeError
 from evoframe.kernels.activation_names import export_activations, import_activations
+
+# For long items: it is told each one's index and result as soon as that is known.
+Report: TypeAlias = Callable[[int, Any], None] | None
 
 
 class Lost(NamedTuple):

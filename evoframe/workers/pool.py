@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 from multiprocessing.context import SpawnContext
 from multiprocessing.sharedctypes import RawArray
 from queue import Empty, SimpleQueue
@@ -17,7 +17,7 @@ from pebble import ProcessPool
 from evoframe.errors import EvoframeError
 from evoframe.workers.claims import MOST_CLAIMS, Claims
 from evoframe.workers.logs import deliver, log_settings
-from evoframe.workers.packing import Lost, pack
+from evoframe.workers.packing import Lost, Report, pack
 from evoframe.workers.process import Job, WorkerProcess, do_job
 
 _logger = logging.getLogger("evoframe")
@@ -55,15 +55,16 @@ class Pool:
         self._results: dict[int, Any] = {}
         self._finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any], report: Report = None) -> list[Any]:
         packed, settings = pack(function, self._task), log_settings()
-        jobs = {(number := next(self._numbers)): Job(number, packed, *hand, settings) for hand in self._deal(items)}
+        hands = self._deal(items, singly=report is not None)
+        jobs = {(number := next(self._numbers)): Job(number, packed, *hand, settings) for hand in hands}
         try:
             self._restarts = 0
             self._look()
             self._waiting.update(jobs)
             self._submit(*jobs)
-            self._wait()
+            self._wait(report)
             return [self._results.pop(index) for index in range(len(items))]
         except BaseException:
             self.close()  # Nobody wants the other results.
@@ -80,9 +81,9 @@ class Pool:
             while self._processes:
                 self._bury(self._processes[0])
 
-    def _deal(self, items: Sequence[Any]) -> list[tuple[bytes, int]]:
+    def _deal(self, items: Sequence[Any], singly: bool) -> list[tuple[bytes, int]]:
         """Every worker gets all the items and claims them one by one, unless a job for each item costs less."""
-        if len(items) <= MOST_CLAIMS and len(whole := pack(items, self._task)) <= _BYTES_FOR_A_JOB:
+        if not singly and len(items) <= MOST_CLAIMS and len(whole := pack(items, self._task)) <= _BYTES_FOR_A_JOB:
             self._claims.clear(len(items))
             return [(whole, 0)] * min(self.size, len(items))
         return [(pack([item], self._task), index) for index, item in enumerate(items)]
@@ -97,8 +98,8 @@ class Pool:
                 future = self._pebble.schedule(do_job, (job,))
                 future.add_done_callback(lambda done, number=number, put=finished.put: put((number, done)))
 
-    def _wait(self) -> None:
-        next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+    def _wait(self, report: Report) -> None:
+        next_look, n_reported = time.monotonic() + _SECONDS_BETWEEN_LOOKS, 0
         while self._waiting:
             try:
                 number, future = self._finished.get(timeout=_SECONDS_BETWEEN_LOOKS)
@@ -112,6 +113,10 @@ class Pool:
             if not self._waiting or time.monotonic() >= next_look:
                 self._look()
                 next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            if report:
+                for index in islice(self._results, n_reported, None):
+                    report(index, self._results[index])
+                n_reported = len(self._results)
 
     def _look(self) -> None:
         """Pass on log records, end workers that are overdue, and make up for those that have died."""

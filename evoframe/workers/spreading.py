@@ -19,7 +19,7 @@ from evoframe.genomes import Genomes
 from evoframe.kernels import Array
 from evoframe.plugin_settings import Count, Positive, checked
 from evoframe.tasks.base import Task
-from evoframe.workers.packing import Lost
+from evoframe.workers.packing import Lost, Report
 from evoframe.workers.threads import Threads
 
 _Result = TypeVar("_Result")
@@ -34,13 +34,13 @@ _SHARES_FOR_A_WORKER = 8
 _UNKNOWN_EXECUTOR_SIZE = 64
 
 
-class _Crew(Protocol):
+class Crew(Protocol):
     lost: int
 
     @property
     def size(self) -> int: ...
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]: ...
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any], report: Report = None) -> list[Any]: ...
 
     def close(self) -> None: ...
 
@@ -69,10 +69,8 @@ class Workers:
         self._task, self._toolbox = task, weakref.proxy(toolbox)
         self._seconds: dict[str, float] = {}  # that each kind of job took the last time
         self._here = executor is None and timeout is None and count in (None, 1)
-        self._crew: _Crew = (
-            Threads(count or numba.config.NUMBA_NUM_THREADS)
-            if self._here
-            else _hire(task, count, executor, timeout)
+        self._crew: Crew = (
+            Threads(count or numba.config.NUMBA_NUM_THREADS) if self._here else hire(task, count, executor, timeout)
         )
 
     def spread(
@@ -157,7 +155,7 @@ class Workers:
             yield result
 
 
-def _hire(task: Task, count: int | None, executor: Any, timeout: float | None) -> _Crew:
+def hire(task: Any, count: int | None, executor: Any, timeout: float | None) -> Crew:
     """Each kind is imported only when it is needed, which takes a while."""
     if executor is None:
         from evoframe.workers.pool import Pool
