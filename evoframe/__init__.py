@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from evoframe.algorithm import Algorithm as Algorithm
     from evoframe.algorithm import Only as Only
     from evoframe.child import Child as Child
+    from evoframe.comparing.comparison import Comparison as Comparison
+    from evoframe.comparing.running import compare as compare
     from evoframe.context import Context as Context
     from evoframe.editable import Genome as Genome
     from evoframe.errors import EvoframeError as EvoframeError
@@ -47,6 +49,8 @@ _NAMES = {
     "adopting": ("genomes_from",),
     "algorithm": ("Algorithm", "Only"),
     "child": ("Child",),
+    "comparing.comparison": ("Comparison",),
+    "comparing.running": ("compare",),
     "context": ("Context",),
     "editable": ("Genome",),
     "errors": ("EvoframeError",),

@@ -36,12 +36,30 @@ def _add_run_options(command: argparse.ArgumentParser, default_seed: str) -> lis
     ]
 
 
+def _add_compare_options(command: argparse.ArgumentParser) -> list[argparse.Action]:
+    add = command.add_argument
+    add("task", metavar="TASK", help="a name, or file.py:object")
+    add("algorithms", nargs="+", metavar="ALGORITHM", help="names, or file.py:object")
+    return [
+        add("--seeds", type=int, default=20, metavar="N", help="runs of each algorithm (default: 20)"),
+        add("--first-seed", type=int, default=0, metavar="N", help="default: 0"),
+        add("--evaluations", type=int, metavar="N", help="for each run, with those inside trainers"),
+        add("--generations", type=int, metavar="N", help="for each run"),
+        add("--seconds", type=float, metavar="S", help="for each run"),
+        add("--target", type=float, metavar="FITNESS", help="at which a run succeeds"),
+        add("--workers", type=int, metavar="N", help="runs at once (default: one for each core)"),
+        add("--out", type=Path, metavar="DIR", help="to store runs in, and go on from (default: under runs/)"),
+        add("--quiet", action="store_true", help="show no progress"),
+    ]
+
+
 def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="evoframe", description="Evolve neural networks, topology and weights together.")
     parser.add_argument("--version", action="version", version=f"evoframe {metadata.version('evoframe')}")
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="evolve a network for a task", allow_abbrev=False)
     resume = commands.add_parser("resume", help="go on with a run from its folder", allow_abbrev=False)
+    compare = commands.add_parser("compare", help="compare algorithms over many seeds", allow_abbrev=False)
     listing = commands.add_parser("plugins", help="list the installed algorithms, tasks and plugins")
     run.add_argument("task", metavar="TASK", help="a name, or file.py:object")
     resume.add_argument("folder", type=Path, metavar="DIR", help="as `evoframe run` wrote it")
@@ -59,6 +77,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             resume.add_argument("--algorithm", metavar="NAME", help="another, without the earlier changes"),
             *_add_run_options(resume, "the run's own"),
         ],
+        "compare": _add_compare_options(compare),
     }
     if words and not words[0].startswith("-") and words[0] not in commands.choices:
         raise EvoframeError(f"There is no command {words[0]!r}. {suggest(words[0], commands.choices)}")

@@ -78,6 +78,12 @@ def resume(arguments: Namespace) -> None:
             _report(evolution, folder, 0)
 
 
+def compare(arguments: Namespace) -> None:
+    from evoframe.comparing.command import run_command
+
+    run_command(arguments, _load)
+
+
 def plugins(arguments: Namespace) -> None:
     print(describing.details(arguments.name) if arguments.name else describing.overview())
 

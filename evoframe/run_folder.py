@@ -1,22 +1,18 @@
 """The folder that `evoframe run` writes, and that `evoframe resume` goes on from."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from deap.tools import Logbook
 from filelock import FileLock, Timeout
 
 from evoframe.adjusting import Adjustment
 from evoframe.checkpoints.file import refusing
 from evoframe.errors import EvoframeError
-from evoframe.files import write_whole
+from evoframe.files import write_csv, write_whole
 from evoframe.plugin_settings import Count, Positive, checked, settings
 from evoframe.records import Result
 
@@ -98,16 +94,4 @@ class RunFolder:
 
     def write_result(self, result: Result) -> None:
         result.network.save(self.model)
-        write_whole(self.logbook, [_as_csv(result.logbook).encode(errors="backslashreplace")])
-
-
-def _as_csv(logbook: Logbook) -> str:
-    text, columns = io.StringIO(), list(dict.fromkeys(name for row in logbook for name in row))
-    rows = (columns, *([row.get(name) for name in columns] for row in logbook))
-    csv.writer(text).writerows(map(_as_cell, cells) for cells in rows)
-    return text.getvalue()
-
-
-def _as_cell(value: Any) -> Any:
-    """A spreadsheet would run some text, which plugins may record, as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+        write_csv(self.logbook, result.logbook)

@@ -1,0 +1,1 @@
+"""Comparing algorithms over many seeds, under one budget."""

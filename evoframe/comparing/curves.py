@@ -1,0 +1,78 @@
+"""The picture of a comparison. matplotlib loads only when it is drawn."""
+
+import io
+import textwrap
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evoframe.comparing.terms import Run, Terms
+from evoframe.kernels import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FIGURE: dict[str, Any] = {"figsize": (8, 5), "layout": "constrained"}
+_N_POINTS, _N_COLOURS, _DASHES = 400, 10, ("-", "--", ":", "-.")
+# Positive values that span more than this ratio get a logarithmic axis.
+_WIDE_RANGE = 50
+
+
+def draw(groups: dict[str, list[Run]], terms: Terms, can_succeed: bool, ax: "Axes | None") -> "Axes":
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(**_FIGURE)[1]
+    drawn = [run for runs in groups.values() for run in runs if run.curve]
+    first = min((run.curve[0][0] for run in drawn), default=1)
+    last = max([2 * first, *(run.evaluations or 0 for run in drawn)])
+    grid = np.geomspace(first, last * 1.1, _N_POINTS)  # A little beyond, so that the last step shows.
+    lines, labels, shown = [], [], []
+    for index, (label, runs) in enumerate(groups.items()):
+        shown.append(quartiles := _quartiles(runs, grid, terms.worst))
+        colour, dashes = f"C{index % _N_COLOURS}", _DASHES[index // _N_COLOURS % len(_DASHES)]
+        ax.fill_between(grid, quartiles[0], quartiles[2], step="post", color=colour, alpha=0.18, linewidth=0)
+        lines += ax.step(grid, quartiles[1], where="post", color=colour, linestyle=dashes, label=label)
+        notes = [f"{sum(run.success for run in runs)} of {len(runs)} succeeded"] * can_succeed
+        if errors := sum(bool(run.error) for run in runs):
+            notes.append(f"{errors} with an error")
+        labels.append(f"{label} ({', '.join(notes)})" if notes else label)
+    if (target := terms.budget.target) is not None:
+        lines.append(ax.axhline(target, color="0.3", linestyle=":", linewidth=1))
+        labels.append("target")
+    values = np.append(shown, [] if target is None else [target])
+    values = values[np.isfinite(values)]
+    is_wide = len(values) and values.min() > 0 and values.max() / _WIDE_RANGE > values.min()
+    ax.set(xscale="log", yscale="log" if is_wide else "linear", xlim=grid[[0, -1]], xlabel="evaluations")
+    ax.set_ylabel(textwrap.fill(f"best {terms.fitness_name}", 50), parse_math=False)
+    ax.set_title(f"{terms.task}: the median run, and the middle half", parse_math=False)
+    ax.grid(alpha=0.25)
+    # The texts are set afterwards, since matplotlib may hide a label that starts with an underscore.
+    legend = ax.legend(lines, ["?"] * len(lines), fontsize="small", loc="best")
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
+    return ax
+
+
+def as_png(plot: Callable[["Axes"], object]) -> bytes:
+    """Without pyplot, which would want a display, and show the figure in a notebook a second time."""
+    from matplotlib.figure import Figure
+
+    figure, file = Figure(**_FIGURE), io.BytesIO()
+    plot(figure.subplots())
+    figure.savefig(file, format="png", dpi=130)
+    return file.getvalue()
+
+
+def _quartiles(runs: list[Run], grid: Array, worst: float) -> Array:
+    """A run that has ended keeps its last fitness. One that has none yet, or has failed, counts as the worst."""
+    table = np.empty((len(runs), len(grid)))
+    for row, run in zip(table, runs, strict=True):
+        evaluations, best = np.array([(0, worst), *run.curve]).T
+        row[:] = best[np.searchsorted(evaluations, grid, side="right") - 1]
+    with np.errstate(invalid="ignore", over="ignore"):
+        middle = np.median(table, axis=0)
+    low, high = np.quantile(table, 0.25, axis=0, method="lower"), np.quantile(table, 0.75, axis=0, method="higher")
+    quartiles = np.array([low, middle, high])
+    return np.where(np.isfinite(quartiles), quartiles, np.nan)
