@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from evoframe.kernels.pausing import until
+from evoframe.workers.packing import Report
 
 
 class Threads:
@@ -17,7 +18,9 @@ class Threads:
         self.size, self._borrowed = size, borrowed
         self._own: ThreadPoolExecutor | None = None
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any], report: Report = None) -> list[Any]:
+        if report:
+            return self.map(partial(_reporting, function, report, threading.Lock()), list(enumerate(items)))
         if self._borrowed is None and min(self.size, len(items)) < 2:
             return list(map(function, items))
         cancelled = threading.Event()
@@ -50,3 +53,10 @@ class Threads:
         for other in others:
             other.result()
         return results
+
+
+def _reporting(function: Callable[[Any], Any], report: Any, lock: threading.Lock, numbered: tuple[int, Any]) -> Any:
+    result = function(numbered[1])
+    with lock:
+        report(numbered[0], result)
+    return result
