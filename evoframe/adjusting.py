@@ -25,6 +25,13 @@ class Adjustment:
     def __bool__(self) -> bool:
         return bool(self.without or self.swap or self.add or self.set) or self.size is not None
 
+    def words(self) -> list[str]:
+        """As the command line takes it."""
+        named = [
+            (f"--{name}", value) for name in ("without", "swap", "add", "set") for value in getattr(self, name)
+        ]
+        return [word for pair in named for word in pair] + ["--size", str(self.size)] * (self.size is not None)
+
     def apply(self, algorithm: Algorithm) -> Algorithm:
         changed: dict[str, dict[str, Any]] = defaultdict(dict)
         for assignment in self.set:

@@ -69,7 +69,9 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             run.add_argument(
                 "--algorithm", default="cheat", metavar="NAME", help="or file.py:object (default: cheat)"
             ),
-            run.add_argument("--out", type=Path, metavar="DIR", help="for the run's files (default: under runs/)"),
+            run.add_argument(
+                "--out", type=Path, metavar="DIR", help="for its files and a report (default: runs/...)"
+            ),
             *_add_run_options(run, "drawn, and reported"),
         ],
         "resume": [

@@ -22,9 +22,10 @@ from evoframe.algorithm import Algorithm
 from evoframe.checkpoints.keeper import Keeper
 from evoframe.errors import EvoframeError, suggest
 from evoframe.evolution import Evolution
+from evoframe.files import write_whole
 from evoframe.limits import Limits
 from evoframe.network_file import describe_labels
-from evoframe.run_folder import Recipe, RunFolder
+from evoframe.run_folder import Leg, Recipe, RunFolder
 from evoframe.tasks.base import Task
 
 
@@ -35,12 +36,15 @@ def run(arguments: Namespace) -> None:
         # Whatever can be refused is refused before a folder is made.
         Limits(0, **limits)
         seed = options["seed"] = Evolution(algorithm, task, **options).seed
+        recipe = replace(recipe, legs=(Leg(0, (recipe.task, *_changing_words(arguments), "--seed", str(seed))),))
         name = re.sub(r"\W+", "-", f"{Path(recipe.task).name} {Path(recipe.algorithm).name} {seed}")
         folder = RunFolder.claim(arguments.out) if arguments.out else RunFolder.claim_new(Path("runs", name))
         evolution = Evolution(algorithm, task, **options, checkpoint=_keeper(folder))
         try:
             with folder.in_use():
                 _evolve(evolution, recipe, folder, limits)
+                if arguments.out:
+                    _write_page(evolution, recipe, folder)
         except Exception:
             if evolution.population is None:
                 folder.release()
@@ -69,6 +73,7 @@ def resume(arguments: Namespace) -> None:
     ):
         evolution = Evolution.resume(folder.checkpoint, *_make(recipe), **options, checkpoint=_keeper(folder))
         Limits(0, **limits)
+        recipe = _with_leg(recipe, evolution, arguments)
         if any(limit is not None for limit in limits.values()):
             _evolve(evolution, recipe, folder, limits)
         elif evolution.limits_left is not None or not evolution.result.stop_reason or _changes(saved, recipe):
@@ -76,6 +81,8 @@ def resume(arguments: Namespace) -> None:
         else:
             print("This run has ended. To go further, give --generations, --target or --seconds.")
             _report(evolution, folder, 0)
+            recipe = saved
+        _write_page(evolution, recipe, folder)
 
 
 def compare(arguments: Namespace) -> None:
@@ -96,8 +103,29 @@ def _limits(arguments: Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in ("generations", "target", "seconds")}
 
 
+def _adjustment(arguments: Namespace) -> Adjustment:
+    return Adjustment(arguments.without, arguments.swap, arguments.add, arguments.set, arguments.size)
+
+
+def _changing_words(arguments: Namespace) -> list[str]:
+    """The options, other than the task and the seed, on which the result depends."""
+    words = ["--algorithm", arguments.algorithm] if arguments.algorithm else []
+    words += _adjustment(arguments).words()
+    return words if arguments.timeout is None else [*words, "--timeout", str(arguments.timeout)]
+
+
+def _with_leg(recipe: Recipe, resumed: Evolution, arguments: Namespace) -> Recipe:
+    words = ["--task", arguments.task] * bool(arguments.task) + _changing_words(arguments)
+    words += ["--seed", str(arguments.seed)] * (arguments.seed is not None)
+    if not words or not recipe.legs:
+        return recipe
+    if resumed.population is None:  # No command ends before the first scores.
+        return replace(recipe, legs=())
+    return replace(recipe, legs=(*recipe.legs, Leg(resumed.result.generations, tuple(words))))
+
+
 def _revised(recipe: Recipe, arguments: Namespace) -> Recipe:
-    if adjustment := Adjustment(arguments.without, arguments.swap, arguments.add, arguments.set, arguments.size):
+    if adjustment := _adjustment(arguments):
         recipe = replace(recipe, adjustments=(*recipe.adjustments, adjustment))
     if arguments.scheduler:
         recipe = replace(recipe, workers=None, timeout=None)
@@ -111,7 +139,7 @@ def _revised(recipe: Recipe, arguments: Namespace) -> Recipe:
 
 def _changes(saved: Recipe, recipe: Recipe) -> bool:
     """Whether it does more than move the work elsewhere."""
-    return replace(recipe, workers=saved.workers, timeout=saved.timeout) != saved
+    return replace(recipe, workers=saved.workers, timeout=saved.timeout, legs=saved.legs) != saved
 
 
 def _anchored(word: str, directory: str) -> str:
@@ -197,6 +225,15 @@ def _report(evolution: Evolution, folder: RunFolder, seconds: float) -> None:
         + f"\nwrote {folder.model} and {folder.logbook}",
         flush=True,
     )
+
+
+def _write_page(evolution: Evolution, recipe: Recipe, folder: RunFolder) -> None:
+    """Its pictures take longer than a short run does, and than Ctrl-C may."""
+    from evoframe.report import page
+
+    result, title = evolution.result, f"{recipe.algorithm} on {recipe.task}"
+    write_whole(folder.report, [page(result, evolution.algorithm, title, recipe.commands(result.generations))])
+    print(f"wrote {folder.report}")
 
 
 class _CompilingNote(event.Listener):  # type: ignore[misc]

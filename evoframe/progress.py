@@ -1,5 +1,6 @@
 """How a run is getting on: live in a terminal or a notebook, and elsewhere as a line now and then."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +22,7 @@ class Progress:
     def __init__(self) -> None:
         self._row: Any = None
         self._shown: Any = None
-        self._started = self._due = time.monotonic()
+        self._started, self._due = time.monotonic(), -math.inf
         self._seconds_left: Callable[[], float | None] = lambda: None
 
     @staticmethod

@@ -17,10 +17,11 @@ from evoframe.records import Result
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
+<meta name="generator" content="evoframe">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 80em; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 84em; margin: 2em auto; padding: 0 1em }
 h1, td { overflow-wrap: anywhere }
 td:not(:last-child) { overflow-wrap: normal }
 table { border-collapse: collapse }

@@ -1,11 +1,13 @@
 """The folder that `evoframe run` writes, and that `evoframe resume` goes on from."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
+from typing import Annotated
 
 from filelock import FileLock, Timeout
 
@@ -13,10 +15,18 @@ from evoframe.adjusting import Adjustment
 from evoframe.checkpoints.file import refusing
 from evoframe.errors import EvoframeError
 from evoframe.files import write_csv, write_whole
-from evoframe.plugin_settings import Count, Positive, checked, settings
-from evoframe.records import Result
+from evoframe.plugin_settings import Between, Count, Positive, checked, settings
+from evoframe.records import SPECIES_SIZES, Result
 
-FORMAT, VERSION = "evoframe-run", 1
+FORMAT, VERSION = "evoframe-run", 2
+
+
+@settings
+class Leg:
+    """A command that began or changed the run, after this generation. Its limits and its folder are left out."""
+
+    generation: Annotated[int, Between(0)]
+    words: tuple[str, ...]
 
 
 @settings
@@ -29,6 +39,15 @@ class Recipe:
     adjustments: tuple[Adjustment, ...] = ()
     workers: Count | None = None
     timeout: Positive | None = None
+    legs: tuple[Leg, ...] = ()  # none, if the run's history is not known
+
+    def commands(self, generations: int) -> list[str]:
+        """Those that repeat the run up to this generation, which seconds and Ctrl-C could not."""
+        ends, commands = [*(leg.generation for leg in self.legs[1:]), generations], list[str]()
+        for leg, end in zip(self.legs, ends, strict=False):
+            words = ["resume", "again", *leg.words] if commands else ["run", *leg.words, "--out", "again"]
+            commands.append(shlex.join(["evoframe", *words, "--generations", str(end - leg.generation)]))
+        return commands
 
 
 class RunFolder:
@@ -36,6 +55,13 @@ class RunFolder:
         self.path = path
         self.model, self.logbook = path / "model.json", path / "logbook.csv"
         self.checkpoint, self._recipe = path / "checkpoint.jsonl", path / "run.json"
+
+    @property
+    def report(self) -> Path:
+        """A page that somebody else put there is left alone."""
+        page = self.path / "report.html"
+        is_foreign = page.exists() and b'<meta name="generator" content="evoframe">' not in page.read_bytes()
+        return self.path / "evoframe-report.html" if is_foreign else page
 
     @classmethod
     def claim(cls, path: Path) -> "RunFolder":
@@ -90,8 +116,12 @@ class RunFolder:
                 raise EvoframeError(f'it lacks "format": "{FORMAT}".')
             if (version := checked("its version", fields.pop("version"), Count)) > VERSION:
                 raise EvoframeError(f"it has format version {version}, newer than {VERSION}. Upgrade evoframe.")
-            return Recipe(**fields | {"adjustments": [Adjustment(**each) for each in fields["adjustments"]]})
+            fields["adjustments"] = [Adjustment(**each) for each in fields["adjustments"]]
+            return Recipe(**fields | {"legs": [Leg(**each) for each in fields["legs"]] if version > 1 else ()})
 
     def write_result(self, result: Result) -> None:
         result.network.save(self.model)
-        write_csv(self.logbook, result.logbook)
+        write_csv(
+            self.logbook, [{name: row[name] for name in row if name != SPECIES_SIZES} for row in result.logbook]
+        )
+        self.report.unlink(missing_ok=True)  # It would show an earlier network.

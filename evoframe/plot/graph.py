@@ -21,8 +21,8 @@ _FILLS = ("#f0e442", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000", "#99
 _KEY: dict[str, Any] = {"ncols": 6, "frameon": False, "fontsize": 8, "columnspacing": 1, "handletextpad": 0.4}
 # In points.
 _LARGEST_NODE, _LARGEST_TEXT, _SMALLEST_TEXT, _WIDEST_LINK = 16, 9, 6, 2.5
-# Beyond these, links are drawn ever fainter, as pixels, and without arrows.
-_FEW_LINKS, _MOST_LINES, _MOST_ARROWS = 80, 3000, 100
+# Beyond these, links are drawn ever fainter, without arrows, as pixels, and not at all.
+_FEW_LINKS, _MOST_ARROWS, _MOST_LINES, _MOST_LINKS = 80, 100, 3000, 20_000
 
 
 def network(network: Network | Result, ax: Axes | None = None) -> Axes:
@@ -35,7 +35,7 @@ def network(network: Network | Result, ax: Axes | None = None) -> Axes:
     graph = network.to_networkx()
     depth = depths(graph)
     ax, places = axes(ax, inches_for(network)), np.column_stack([depth / depth.max(), heights(graph, depth)])
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    width, height = (72 * pixels / ax.figure.dpi for pixels in ax.bbox.size)
     diameter = float(np.clip(0.7 * min(height / np.bincount(depth).max(), 3 * width / depth.max()), 1.5, None))
     diameter = min(diameter, _LARGEST_NODE, 110 / np.sqrt(len(depth)) + 1)
     key = _draw_links(ax, graph, places, diameter) + _draw_nodes(ax, graph, places, diameter)
@@ -44,7 +44,8 @@ def network(network: Network | Result, ax: Axes | None = None) -> Axes:
     _name(ax, inputs, places[:n_inputs], height, -diameter / 2 - 3)
     _name(ax, _output_names(network), places[n_inputs:n_ends], height, diameter / 2 + 3)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    ax.set_title(f"{network.n_hidden:,} hidden nodes, {network.n_links:,} links", fontsize="medium")
+    cut = f", the strongest {_MOST_LINKS:,} drawn" * (network.n_links > _MOST_LINKS)
+    ax.set_title(f"{network.n_hidden:,} hidden nodes, {network.n_links:,} links{cut}", fontsize="medium")
     ax.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), **_KEY)
     ax.set_axis_off()
     return ax
@@ -85,7 +86,7 @@ def _draw_nodes(ax: Axes, graph: Any, places: Array, diameter: float) -> list[Li
 
 
 def _draw_links(ax: Axes, graph: Any, places: Array, diameter: float) -> list[Line2D]:
-    if not (links := sorted(graph.edges(data=True), key=lambda link: abs(link[2]["weight"]))):
+    if not (links := sorted(graph.edges(data=True), key=lambda link: abs(link[2]["weight"]))[-_MOST_LINKS:]):
         return []
     ends = places[[link[:2] for link in links]]
     weights, recurrent = (np.array([link[2][field] for link in links]) for field in ("weight", "recurrent"))
@@ -118,6 +119,7 @@ def _draw_arrow(ax: Axes, ends: Array, diameter: float, **style: Any) -> None:
         arc = FancyArrowPatch(*ends, connectionstyle="arc3,rad=0.25", shrinkB=diameter / 2, **style)
     else:
         inches = np.array([(0.3, 0.4), (1.8, 2.2), (-1.8, 2.2), (-0.3, 0.4)]) * max(diameter, 8) / 72
-        at_node = ax.figure.dpi_scale_trans + ScaledTranslation(ends[0, 0], ends[0, 1], ax.transData)
+        data: Any = ax.transData
+        at_node = ax.figure.dpi_scale_trans + ScaledTranslation(ends[0, 0], ends[0, 1], data)
         arc = FancyArrowPatch(path=Path(inches, [Path.MOVETO, *[Path.CURVE4] * 3]), transform=at_node, **style)
     ax.add_artist(arc)

@@ -18,7 +18,7 @@ from evoframe.records import Result
 from evoframe.tasks.data import DataTask
 
 INCHES = (6.0, 4.8)
-_PIXELS, _MOST_POINTS, _MOST_NAMED = 300, 1500, 20
+_PIXELS, _MOST_POINTS, _MOST_NAMED, _MOST_DOTS = 300, 1500, 20, 100
 
 
 def surface(
@@ -47,7 +47,9 @@ def surface(
     else:
         fills = _draw_classes(ax, answers, network.labels, frame)[truth.astype(np.intp)]
     area = float(np.clip(4000 / max(len(shown), 1), 9, 70))
-    ax.scatter(*points[shown].T, area, fills[shown] if len(fills) else "white", edgecolors="black", linewidths=0.3)
+    fill: Any = fills[shown] if len(fills) else "white"
+    dots = ax.scatter(points[shown, 0], points[shown, 1], area, fill, edgecolors="black", linewidths=0.3)
+    dots.set_rasterized(len(shown) > _MOST_DOTS)
     first, second = map(plain, coding.input_names or ("x0", "x1"))
     ax.set(xlabel=first, ylabel=second)
     return ax
