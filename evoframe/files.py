@@ -30,7 +30,7 @@ def write_whole(path: FilePath, parts: Iterable[bytes | bytearray]) -> None:
 def write_csv(path: FilePath, records: Sequence[Mapping[str, Any]]) -> None:
     """A row for each record, and a column for each name that any has."""
     text, columns = io.StringIO(), list(dict.fromkeys(name for record in records for name in record))
-    rows = (columns, *([record.get(name) for name in columns] for record in records))
+    rows: list[list[Any]] = [columns, *([record.get(name) for name in columns] for record in records)]
     csv.writer(text).writerows(map(_as_cell, cells) for cells in rows)
     write_whole(path, [text.getvalue().encode(errors="backslashreplace")])
 

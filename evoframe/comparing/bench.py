@@ -84,12 +84,9 @@ class _Umpire:
             if self._mark.n_rows < len(result.logbook):
                 self._loop.records.rewind(self._mark)
                 result = run.evolve(generations=0)
-        sizes = {"hidden": result.network.n_hidden, "links": result.network.n_links}
-        success = self._reason in ("solved", "target")
-        curve = _curve(result.logbook)
-        return Run(
-            label, seed, reason, success, self._late, **self.spent, fitness=result.fitness, **sizes, curve=curve
-        )
+        outcome = Run(label, seed, reason, self._reason in ("solved", "target"), self._late, **self.spent)
+        network, curve = result.network, _curve(result.logbook)
+        return replace(outcome, fitness=result.fitness, hidden=network.n_hidden, links=network.n_links, curve=curve)
 
     @hookimpl
     def stop_reason(self) -> str | None:

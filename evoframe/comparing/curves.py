@@ -20,6 +20,8 @@ _WIDE_RANGE = 50
 
 
 def draw(groups: dict[str, list[Run]], terms: Terms, can_succeed: bool, ax: "Axes | None") -> "Axes":
+    from matplotlib.lines import Line2D
+
     if ax is None:
         from matplotlib import pyplot
 
@@ -28,16 +30,20 @@ def draw(groups: dict[str, list[Run]], terms: Terms, can_succeed: bool, ax: "Axe
     first = min((run.curve[0][0] for run in drawn), default=1)
     last = max([2 * first, *(run.evaluations or 0 for run in drawn)])
     grid = np.geomspace(first, last * 1.1, _N_POINTS)  # A little beyond, so that the last step shows.
-    lines, labels, shown = [], [], []
+    lines, labels, shown = list[Line2D](), [], []
     for index, (label, runs) in enumerate(groups.items()):
         shown.append(quartiles := _quartiles(runs, grid, terms.worst))
         colour, dashes = f"C{index % _N_COLOURS}", _DASHES[index // _N_COLOURS % len(_DASHES)]
         ax.fill_between(grid, quartiles[0], quartiles[2], step="post", color=colour, alpha=0.18, linewidth=0)
         lines += ax.step(grid, quartiles[1], where="post", color=colour, linestyle=dashes, label=label)
+        end = np.searchsorted(grid, np.median([run.evaluations or 0 for run in runs]))
+        ax.scatter(grid[end : end + 1], quartiles[1, end : end + 1], color=colour, edgecolor="white", zorder=3)
         notes = [f"{sum(run.success for run in runs)} of {len(runs)} succeeded"] * can_succeed
         if errors := sum(bool(run.error) for run in runs):
             notes.append(f"{errors} with an error")
         labels.append(f"{label} ({', '.join(notes)})" if notes else label)
+    lines.append(Line2D([], [], color="0.3", marker="o", linestyle=""))
+    labels.append("half the runs have ended")
     if (target := terms.budget.target) is not None:
         lines.append(ax.axhline(target, color="0.3", linestyle=":", linewidth=1))
         labels.append("target")

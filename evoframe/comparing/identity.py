@@ -8,11 +8,12 @@ import hashlib
 import os
 import sys
 import sysconfig
+from argparse import Namespace
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import cache, partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,8 @@ class _Describer:
                 return repr(os.fspath(value))
             case ModuleType():
                 return value.__name__
+            case Namespace() | SimpleNamespace():
+                return self.short(vars(value))
             case type():
                 return self._class(value)
             case FunctionType():
@@ -122,14 +125,25 @@ class _Describer:
                 held.append(cell.cell_contents)
         if _is_installed(function.__module__):
             return function.__qualname__ + (self.short(held) if held else "")
-        named = [function.__globals__[name] for name in _names(function.__code__) if name in function.__globals__]
-        parts = function.__code__, function.__defaults__, function.__kwdefaults__, held, named
+        names = _names(function.__code__)
+        used = [_named_parts(each, names) for each in (*held, *_pick(function.__globals__, names))]
+        parts = function.__code__, function.__defaults__, function.__kwdefaults__, used
         return function.__name__ + _digest(self.short(parts).encode())
 
 
 def _names(code: CodeType) -> list[str]:
     inner = (name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant))
     return [*code.co_names, *inner]
+
+
+def _pick(members: dict[str, Any], names: list[str]) -> list[Any]:
+    return [members[name] for name in names if name in members]
+
+
+def _named_parts(value: Any, names: list[str]) -> Any:
+    """Of the user's module or a script's arguments, only what a function names can matter to it."""
+    is_own_module = isinstance(value, ModuleType) and not _is_installed(value.__name__)
+    return _pick(vars(value), names) if is_own_module or isinstance(value, Namespace) else value
 
 
 def _digest(data: bytes) -> str:

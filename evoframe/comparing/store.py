@@ -39,10 +39,7 @@ class Store:
             self._start = [as_line({"format": FORMAT, "version": VERSION, **asdict(terms), "identity": task})]
         else:
             self._require_same("task", self._task, task)
-            budgets = (
-                [f"{name}={value}" for name, value in asdict(each.budget).items()] for each in (self.terms, terms)
-            )
-            self._require_same("budget or target", *budgets)
+            self._require_same("budget or target", _lines(self.terms.budget), _lines(terms.budget))
         for label, identity in algorithms.items():
             if label in self._algorithms:
                 what = f"algorithm labelled {label!r}"
@@ -107,6 +104,10 @@ class Store:
         if run.algorithm not in self._algorithms:
             raise EvoframeError(f"no line before it describes {run.algorithm}")
         self.runs.setdefault((run.algorithm, run.seed), run)
+
+
+def _lines(budget: Budget) -> list[str]:
+    return [f"{name}={value}" for name, value in asdict(budget).items()]
 
 
 def _identity(entry: dict[str, Any]) -> list[str] | None:

@@ -88,7 +88,7 @@ def _summary_table(summaries: dict[str, Summary], can_succeed: bool) -> Block:
     for label, each in summaries.items():
         count = str(each.runs)
         if rate := each.success_rate:
-            count = f"{each.successes} of {each.runs}\n[{rate.low:.0%}, {rate.high:.0%}]"
+            count = f"{each.successes} of {each.runs}\n{rate.low:.0%} to {rate.high:.0%}"
         costs = _cell(each.evaluations, 3, "never"), _cell(each.seconds, 3, "never")
         rows.append([label, count, *costs, _cell(each.fitness, 4), _cell(each.hidden, 3), _cell(each.links, 3)])
     return rows
@@ -101,11 +101,11 @@ def _cell(estimate: Estimate, digits: int, infinite: str | None = None) -> str:
         return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
     value, low, high = map(number, estimate)
-    return value if math.isnan(estimate.low) else f"{value}\n[{low}, {high}]"
+    return value if math.isnan(estimate.low) else f"{value}\n{low} to {high}"
 
 
 def _explanation(groups: dict[str, list[Run]], can_succeed: bool) -> str:
-    text = "Medians of all runs, with 95% intervals."
+    text = "Medians of all runs, with 95% intervals beneath."
     if any(sum(run.fitness is not None for run in runs) < FEWEST_FOR_AN_INTERVAL for runs in groups.values()):
         text += f" A median's interval takes {FEWEST_FOR_AN_INTERVAL} runs."
     everyone = [run for runs in groups.values() for run in runs]
