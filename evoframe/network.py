@@ -61,6 +61,11 @@ class Network:
         sizes = f"{self.n_inputs} inputs, {self.n_hidden} hidden, {self.n_outputs} outputs"
         return f"<Network: {sizes}, {self.n_links} links>"
 
+    def _repr_svg_(self) -> str:
+        from evoframe.report import network_svg
+
+        return network_svg(self)
+
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         """Unpickled where one of its activations is not registered, it would answer NaN."""
         for name, value in state[1].items():
@@ -127,6 +132,18 @@ class Network:
     def save(self, path: FilePath) -> None:
         """Write the network as JSON. A file already there is replaced only once the new one is whole."""
         network_file.write(path, self._program, self._n_slots, self._coding)
+
+    def to_onnx(self, path: FilePath) -> None:
+        """Write an ONNX model whose first output is `self(rows)`, for float32 rows. It needs the extra `onnx`."""
+        from evoframe.exports import onnx_file, plan
+
+        onnx_file.write(path, plan.make_plan(self._program, self._n_slots, self._coding), self._coding)
+
+    def to_python(self, path: FilePath) -> None:
+        """Write a module that needs only NumPy. Its `network` can be called, and has `predict`, `step`, `reset`."""
+        from evoframe.exports import plan, python_file
+
+        python_file.write(path, plan.make_plan(self._program, self._n_slots, self._coding), self._coding)
 
     @staticmethod
     def load(path: FilePath) -> "Network":

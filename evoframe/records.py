@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import tools
 
-from evoframe.kernels import Array
+from evoframe.kernels import Array, decode
 from evoframe.kernels.genes import count_all_enabled
 from evoframe.network import Network
 from evoframe.population import Individual, Population
+from evoframe.tasks.base import Task
 
 _HALL_SIZE = 5
+# A row's dictionary from each species to its size, unless all are in species 0. It is no column to be printed.
+SPECIES_SIZES = "species_sizes"
 
 
 class Tradeoff(NamedTuple):
@@ -42,6 +45,15 @@ class Result:
     hall_of_fame: tools.HallOfFame = field(repr=False)
     _population: Population = field(repr=False)
 
+    @property
+    def task(self) -> Task:
+        return self._population.task
+
+    def _repr_html_(self) -> str:
+        from evoframe.report import for_notebook
+
+        return for_notebook(self)
+
     @cached_property
     def front(self) -> list[Tradeoff]:
         """The networks that no other beats on both fitness and size, smallest first.
@@ -49,7 +61,11 @@ class Result:
         They come from the population and the hall of fame. A network's size is its hidden nodes plus its links.
         """
         population, sign = self._population, 1 if self._population.task.maximize else -1
-        individuals = population.individuals(np.flatnonzero(~np.isnan(population.fitness)), scores="fitness")
+        rows = np.flatnonzero(~np.isnan(population.fitness))
+        rows = rows[(-sign * population.fitness[rows]).argsort(kind="stable")]
+        sizes = decode(population.members.trained.genes)[0].spans["n_terms"]
+        best_of_each_size = rows[np.unique(sizes[rows], return_index=True)[1]]
+        individuals = population.individuals(best_of_each_size, scores="fitness")
         points = [
             Tradeoff(copy.copy(each.network), each.fitness.values[0]) for each in [*individuals, *self.hall_of_fame]
         ]
@@ -140,7 +156,7 @@ class Records:
                 self.solution = solver
 
     def log(self, generation: int, population: Population, extra: dict[str, Any]) -> None:
-        genomes, best = population.genomes, self.leader
+        genomes, best, species = population.genomes, self.leader, population.by_species
         genes = genomes.genes
         n_fixed = genes.n_inputs + genes.n_outputs
         row = {
@@ -153,17 +169,21 @@ class Records:
             "links": best.network.n_links,
             "mean_hidden": len(genes.nodes) / len(genomes) - n_fixed,
             "mean_links": count_all_enabled(genes) / len(genomes),
-            "species": len(population.by_species.labels),
+            "species": len(species.labels),
         }
         for name, column in population.traits.items():
             row[name] = float(np.median(column))
         self.logbook.record(**row)
+        if species.labels[-1]:  # `record` would make a chapter of it.
+            self.logbook[-1][SPECIES_SIZES] = dict(
+                zip(species.labels.tolist(), species.sizes.tolist(), strict=True)
+            )
         self.amend(extra)
 
     def amend(self, extra: dict[str, Any]) -> None:
         """Add columns to the last row."""
         self.logbook[-1].update(extra)
-        self.logbook.header = list(self.logbook[-1])
+        self.logbook.header = [name for name in self.logbook[-1] if name != SPECIES_SIZES]
 
     def result(self, population: Population, stop_reason: str | None, seed: int) -> Result:
         """A snapshot, which later generations leave as it is."""

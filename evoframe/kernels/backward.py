@@ -6,16 +6,27 @@ import numpy as np
 
 from evoframe.kernels.activations import SIGMOID, TANH, activate, needs_sum, pull_back
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
-from evoframe.kernels.lanes import WIDTH, Lanes, lane_buffer, load, repeated, store, total, zeros_like
+from evoframe.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    has_room_for_fours,
+    lane_buffer,
+    load,
+    repeated,
+    store,
+    total,
+    zeros_like,
+)
 from evoframe.kernels.losses import Batch, Table, judge, load_rows, output_slots, weighted
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
-from evoframe.kernels.slopes import Slopes, add_slopes, new_slopes, plan_blocks
+from evoframe.kernels.slopes import Slopes, add_slopes, new_slopes, plan_slopes, slope_of
 from evoframe.kernels.stages import (
     Lists,
     Stages,
     Sums,
     fill_sums,
+    join_pairs,
     new_lists,
     new_stages,
     new_sums,
@@ -27,13 +38,13 @@ from evoframe.kernels.stages import (
 class Tape(NamedTuple):
     """The plans for training one program, and their buffers."""
 
-    n_stages: Array
+    n_stages: Array  # one number: 0 until the tape is prepared
+    plain: Array  # one flag: no unit has a gain other than 1, or an activation that `needs_sum`
     stages: Stages
     forwards: Sums
     backwards: Sums
     slopes: Slopes
     lists: Lists
-    targets: Array  # by term: the slot of its unit
     weights: Array  # a zero, and then the program's
     sums: Array  # a lane buffer, by slot: what went into each activation that `needs_sum`
     gradient: Array  # a lane buffer, read as one flat vector
@@ -45,12 +56,12 @@ def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int 
     """Room for any program of up to this many terms and slots."""
     return Tape(
         np.zeros(1, np.int32),
+        np.zeros(1, np.int32),
         new_stages(n_slots),
         new_sums(n_terms, n_slots),
         new_sums(n_terms, n_slots),
-        new_slopes(n_terms, n_slots),
+        new_slopes(n_terms, n_slots, has_room_for_fours()),
         new_lists(n_terms, n_slots),
-        np.zeros(n_terms, np.int32),
         np.zeros(1 + n_terms, np.float32),
         lane_buffer(n_slots),
         lane_buffer(n_terms // WIDTH + 2),
@@ -60,18 +71,26 @@ def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int 
 
 
 @inline
+def _clear(gradient: Array) -> None:
+    for row in range(len(gradient)):
+        store(gradient, row, zeros_like(gradient))
+
+
+@inline
 def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
     """Fill the tape for this program, with a gradient of zero."""
-    for row in range(len(tape.gradient)):
-        store(tape.gradient, row, zeros_like(tape.gradient))
-    sources, targets = program.sources, part(tape.targets, 0, len(program.sources))
+    _clear(tape.gradient)
+    plan_slopes(program, tape.slopes)
+    sources, targets = program.sources, part(tape.slopes.targets, 0, len(program.sources))
+    tape.plain[0] = True
     for unit in program.units:
-        for term in range(unit.first, unit.end):
-            put(targets, term, unit.slot)
+        tape.plain[0] &= unit.gain == 1 and not needs_sum(unit.activation)
     n_stages = tape.n_stages[0] = plan_stages(program, output_slots(table)[1], tape.stages, tape.lists.by_slot)
     plan_sums(tape.stages, n_stages, targets, sources, tape.forwards, tape.lists)
     plan_sums(tape.stages, n_stages - 1, sources, targets, tape.backwards, tape.lists)
-    plan_blocks(program, tape.slopes.block_sizes)
+    if tape.slopes.fours:
+        join_pairs(tape.stages, n_stages, tape.forwards)
+        join_pairs(tape.stages, n_stages - 1, tape.backwards)
 
 
 @inline
@@ -113,18 +132,20 @@ def _pull_back_run(activation: int, units: Array, index: int, sums: Array, value
 
 @inline
 def _forward(batch: Batch, tape: Tape) -> None:
+    """Runs of the costly activations get loops of their own, in which the choice is made at compile time."""
     n_stages, values = item(tape.n_stages, 0), batch.values
     for stage in range(n_stages):
         first, end = item(tape.stages.start, stage), item(tape.stages.start, stage + 1)
         fill_sums(tape.forwards.sums, tape.forwards.steps, first, end, tape.weights, values)
         units, index = part(tape.stages.units, first, end), 0
-        for unit in units:
-            if unit.gain != 1:
-                store(values, unit.slot, load(values, unit.slot) * unit.gain)
-            if stage == n_stages - 1:
-                store(batch.errors, unit.slot, load(values, unit.slot))
-            if needs_sum(unit.activation):
-                store(tape.sums, unit.slot, load(values, unit.slot))
+        if stage == n_stages - 1 or not item(tape.plain, 0):
+            for unit in units:
+                summed = load(values, unit.slot) * unit.gain
+                store(values, unit.slot, summed)
+                if stage == n_stages - 1:
+                    store(batch.errors, unit.slot, summed)
+                if needs_sum(unit.activation):
+                    store(tape.sums, unit.slot, summed)
         while index < len(units):
             activation = units[index].activation
             if activation == SIGMOID:
@@ -153,8 +174,8 @@ def _backward(table: Table, batch: Batch, tape: Tape) -> None:
                 index = _pull_back_run(TANH, units, index, tape.sums, batch.values, errors)
             else:
                 index = _pull_back_run(activation, units, index, tape.sums, batch.values, errors)
-        for unit in units:
-            if unit.gain != 1:
+        if not item(tape.plain, 0):
+            for unit in units:
                 store(errors, unit.slot, load(errors, unit.slot) * unit.gain)
 
 
@@ -175,13 +196,15 @@ def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape
         _backward(table, batch, tape)
         add_slopes(program, count, batch.values, batch.errors, tape.slopes, tape.gradient)
         for term in range(min(len(tape.squares), len(program.sources))):
-            slope = load(batch.values, item(program.sources, term)) * load(batch.errors, item(tape.targets, term))
+            slope = slope_of(term, batch.values, batch.errors, tape.slopes)
             put(tape.squares, term, total(slope * slope) + (item(tape.squares, term) if first else 0.0))
     return loss
 
 
 @fixed_kernel
 def loss_and_gradient(program: Program, table: Table, batch: Batch, tape: Tape) -> float:
-    """The mean loss over the table's rows. Its gradient is left on the tape."""
-    prepare_tape(program, table, tape)
+    """The mean loss over the table's rows. Its gradient is left on the tape, which serves no other program."""
+    if item(tape.n_stages, 0) == 0:
+        prepare_tape(program, table, tape)
+    _clear(tape.gradient)
     return add_gradient(program, table, table.rows, batch, tape) / len(table.rows)
