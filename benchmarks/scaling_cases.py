@@ -281,6 +281,8 @@ def others() -> Iterator[Case]:
         "Network.load": _loading,
         "Network.describe": lambda size, _: network_of(size).describe,
         "Network.to_networkx": lambda size, _: network_of(size).to_networkx,
+        "Network.to_onnx": lambda size, path: partial(network_of(size).to_onnx, path),
+        "Network.to_python": lambda size, path: partial(network_of(size).to_python, path),
     }.items():
         yield Case(name, partial(run_export, prepare), of_a_network)
     for name, prepare in {
