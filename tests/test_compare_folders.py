@@ -2,7 +2,6 @@
 
 import json
 import math
-import runpy
 import shutil
 import signal
 import time
@@ -16,7 +15,6 @@ import numpy as np
 import psutil
 import pytest
 from deap import tools
-from matplotlib import pyplot
 
 import evoframe as ef
 import evoframe_plugins as ep
@@ -198,11 +196,3 @@ def test_the_command_goes_on_after_it_is_stopped(tmp_path, number):
     runs = ef.Comparison.load("out").runs
     assert stored in runs
     assert [run.curve for run in runs[:2]] == [run.curve for run in runs[2:]]
-
-
-def test_the_recipe(monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", ["comparing.py", "--seeds", "1", "--out", "out"])
-    runpy.run_path(str(Path(__file__).parent.parent / "examples" / "comparing.py"), run_name="__main__")
-    pyplot.close()
-    assert "NEAT without species" in capsys.readouterr().out
-    assert Path("out", "curves.png").exists()

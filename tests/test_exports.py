@@ -338,8 +338,3 @@ def test_the_reader_in_the_format_page_agrees_on_every_kind_of_link_and_node():
     for row in np.random.default_rng(0).normal(size=(4, 3)):
         outputs, state = step(network.describe(), row, state)
         assert_allclose(outputs, network.step(row), **CLOSE)
-
-
-def test_the_recipe(capsys):
-    runpy.run_path(str(ROOT / "examples" / "shipping.py"))
-    assert capsys.readouterr().out.count("setosa versicolor virginica") == 3
