@@ -132,6 +132,7 @@ def main() -> None:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
             runs = [pool.submit(large_run, name, size).result() for name in names[: experiment.amount(99, 1)]]
         header = [f"{size:,} genomes", "Generations", "Each", "Save", "Resume", "File, MB", "Peak, MB"]
+        print("\nTrainers are a brief SGD, and `tabular` starts from 4 hidden nodes.")
         print_table(header, (row for row, _ in runs))
         experiment.target("a population of 100,000 takes under 1 GB", max(peak for _, peak in runs) < 1e9)
 

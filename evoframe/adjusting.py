@@ -1,7 +1,6 @@
 """The command line's changes to an algorithm."""
 
 import ast
-import dataclasses
 import re
 from collections import defaultdict
 from typing import Any
@@ -46,19 +45,15 @@ class Adjustment:
         def make(names: tuple[str, ...]) -> list[Any]:
             return [registry.plugin(name, **changed.pop(name, {})) for name in names]
 
-        plugins = list(algorithm.without(*self.without).swap(*make(self.swap)).add(*make(self.add)))
+        algorithm = algorithm.without(*self.without).swap(*make(self.swap)).add(*make(self.add))
         for name, changes in changed.items():
             kind = registry.load("plugin", name)
-            places = [place for place, plugin in enumerate(plugins) if type(plugin) is kind]
-            if not places:
+            if not any(isinstance(kind, type) and isinstance(plugin, kind) for plugin in algorithm):
                 raise EvoframeError(
                     f"On this task the algorithm has no {name} to set. Use --swap {name} or --add {name}."
                 )
-            if not hasattr(kind, "__evoframe_settings__"):
-                raise EvoframeError(f"The settings of {name} cannot be changed in place. Also give --swap {name}.")
-            for place in places:
-                plugins[place] = dataclasses.replace(plugins[place], **changes)
-        return Algorithm(*plugins, size=algorithm.size if self.size is None else self.size)
+            algorithm = algorithm.set(kind, **changes)
+        return Algorithm(*algorithm, size=algorithm.size if self.size is None else self.size)
 
 
 def _value(text: str) -> Any:

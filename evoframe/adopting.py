@@ -1,6 +1,7 @@
 """Networks as genomes again, for a task whose scaling may differ from theirs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,8 @@ def genomes_from(networks: Sequence[Network], task: Task) -> Genomes:
 
 
 def _genome_from(network: Network, task: Task) -> Genomes:
-    genome, coding = network_file.read_document(network.describe())
+    described = network.describe()
+    genome, coding = network_file.read_document(described | {"links": _merged(described["links"])})
     (nodes, links, *_), n_inputs, n_fixed = genome.genes, task.n_inputs, task.n_inputs + task.n_outputs
     _require_fit(
         network, coding, task, {activation_name(each) for each in nodes["activation"][n_inputs:n_fixed].tolist()}
@@ -44,6 +46,15 @@ def _genome_from(network: Network, task: Task) -> Genomes:
         nodes["bias"], links["weight"] = biases / shrink, weights * stretch[sources] / shrink[targets]
     nodes["layer"], links["innovation"] = _shallowest_layers(nodes, links, n_inputs, n_fixed), NEW
     return genome
+
+
+def _merged(links: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A file may join two nodes twice, and a genome may not."""
+    merged: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for link in links:
+        if (first := merged.setdefault((link["source"], link["target"], link["recurrent"]), link)) is not link:
+            first["weight"] += link["weight"]
+    return list(merged.values())
 
 
 def _require_fit(network: Network, coding: Coding, task: Task, activations: set[str]) -> None:

@@ -27,7 +27,7 @@ class Only:
 
 
 class Algorithm:
-    """Plugins, and the size of the population. `add`, `swap` and `without` return a new algorithm."""
+    """Plugins, and the size of the population. `add`, `swap`, `set` and `without` return a new algorithm."""
 
     __slots__ = ("_entries", "_size")
 
@@ -79,21 +79,17 @@ class Algorithm:
 
     def without(self, *plugins: Any) -> "Algorithm":
         """Leave plugins out. Each is given as its class, its registered name or the plugin itself."""
-        gone: list[_Entry] = []
-        for wanted in plugins:
-            kind = registry.load("plugin", wanted) if isinstance(wanted, str) else wanted
-            if isinstance(kind, type):
-                name, found = (
-                    kind.__name__,
-                    [entry for entry in self._entries if isinstance(entry.plugin, kind)],
-                )
-            else:
-                name, found = repr(kind), [entry for entry in self._entries if entry.plugin == kind]
-            if not found:
-                present = {entry.name for entry in self._entries}
-                raise EvoframeError(f"The algorithm has no {name} to leave out. {suggest(name, present)}")
-            gone += found
+        gone = [entry for wanted in plugins for entry in self._find(wanted, "leave out")]
         return Algorithm(*(entry for entry in self._entries if entry not in gone), size=self.size)
+
+    def set(self, plugin: Any, /, **settings: Any) -> "Algorithm":
+        """Change these settings of a plugin, and keep its others. It is given as in `without`."""
+        found, entries = self._find(plugin, "set"), list(self._entries)
+        for old in found:
+            if not hasattr(old.plugin, "__evoframe_settings__"):
+                raise EvoframeError(f"The settings of {old.name} cannot be changed in place. Swap a new one in.")
+            entries[entries.index(old)] = _Entry(dataclasses.replace(old.plugin, **settings)).on(old.kinds)
+        return Algorithm(*entries, size=self.size)
 
     def for_task(self, task: Task) -> "Algorithm":
         """The plugins that take part on this task."""
@@ -110,6 +106,17 @@ class Algorithm:
         stage_width, name_width = (max(len(row[column]) for row in rows) for column in (0, 1))
         lines = [f"{stage:{stage_width}}  {name:{name_width}}  {text}".rstrip() for stage, name, text in rows]
         return "\n".join([f"Algorithm with a population of {self.size}", *lines])
+
+    def _find(self, wanted: Any, verb: str) -> list["_Entry"]:
+        kind = registry.load("plugin", wanted) if isinstance(wanted, str) else wanted
+        if isinstance(kind, type):
+            name, found = kind.__name__, [entry for entry in self._entries if isinstance(entry.plugin, kind)]
+        else:
+            name, found = repr(kind), [entry for entry in self._entries if entry.plugin == kind]
+        if not found:
+            present = {entry.name for entry in self._entries}
+            raise EvoframeError(f"The algorithm has no {name} to {verb}. {suggest(name, present)}")
+        return found
 
 
 def hooks_of(plugin: Any) -> dict[str, Any]:

@@ -35,6 +35,9 @@ class Breeder:
         self._stages, self._run, self._size = stages, run, size
         self.unused_number = 0
         self._rates = MutationRates(stages)
+        trusted = [mutation.trusted for mutation in stages["mutate"]] + [False]
+        # One check follows each run of trusted mutations, so that the next plugin is not blamed for an overflow.
+        self._last_trusted = {index for index, each in enumerate(trusted) if each and not trusted[index + 1]}
 
     def first_brood(self) -> Brood:
         (initializer,) = self._stages["initialize"]
@@ -110,8 +113,10 @@ class Breeder:
         allot_edits(rates, totals, growth, self._run.seed_for("edits"), edits)
         for index, mutation in enumerate(mutations):
             offspring = mutation.genomes(mutation(offspring=offspring, edits=edits[index]), count)
-        if mutations and mutations[-1].trusted and (fault := find_fault(offspring.genes)):
-            raise EvoframeError(f"The mutations made a genome that {fault}. Is one of their settings too large?")
+            if index in self._last_trusted and (fault := find_fault(offspring.genes)):
+                raise EvoframeError(
+                    f"The mutations made a genome that {fault}. Is one of their settings too large?"
+                )
         return offspring
 
     def _train(self, offspring: Genomes) -> Trained:

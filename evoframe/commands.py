@@ -18,7 +18,7 @@ from numba.core import event
 
 from evoframe import describing, registry
 from evoframe.adjusting import Adjustment
-from evoframe.algorithm import Algorithm
+from evoframe.algorithm import Algorithm, stages_of
 from evoframe.checkpoints.keeper import Keeper
 from evoframe.errors import EvoframeError, suggest
 from evoframe.evolution import Evolution
@@ -27,6 +27,7 @@ from evoframe.limits import Limits
 from evoframe.network_file import describe_labels
 from evoframe.run_folder import Leg, Recipe, RunFolder
 from evoframe.tasks.base import Task
+from evoframe.wording import counted, goal, size_of
 
 
 def run(arguments: Namespace) -> None:
@@ -44,7 +45,7 @@ def run(arguments: Namespace) -> None:
             with folder.in_use():
                 _evolve(evolution, recipe, folder, limits)
                 if arguments.out:
-                    _write_page(evolution, recipe, folder)
+                    _write_page(evolution, recipe, folder, arguments.target)
         except Exception:
             if evolution.population is None:
                 folder.release()
@@ -117,7 +118,8 @@ def _changing_words(arguments: Namespace) -> list[str]:
 def _with_leg(recipe: Recipe, resumed: Evolution, arguments: Namespace) -> Recipe:
     words = ["--task", arguments.task] * bool(arguments.task) + _changing_words(arguments)
     words += ["--seed", str(arguments.seed)] * (arguments.seed is not None)
-    if not words or not recipe.legs:
+    # A stop rule would end a command that stood for several.
+    if not recipe.legs or not (words or any("stop rule" in stages_of(plugin) for plugin in resumed.algorithm)):
         return recipe
     if resumed.population is None:  # No command ends before the first scores.
         return replace(recipe, legs=())
@@ -206,8 +208,8 @@ def _evolve(evolution: Evolution, recipe: Recipe, folder: RunFolder, limits: dic
     task, started = evolution.task, time.monotonic()
     with evolution:
         folder.write_recipe(recipe)
-        goal = f"{'maximising' if task.maximize else 'minimising'} {task.fitness_name}"
-        print(f"{recipe.algorithm} on {recipe.task}, seed {evolution.seed}, {goal}", flush=True)
+        aim = goal(task.maximize, task.fitness_name)
+        print(f"{recipe.algorithm} on {recipe.task}, seed {evolution.seed}, {aim}", flush=True)
         try:
             evolution.evolve(**limits)
         finally:  # After Ctrl-C or an error, too, what has been found is kept.
@@ -219,20 +221,23 @@ def _report(evolution: Evolution, folder: RunFolder, seconds: float) -> None:
     result, network = evolution.result, evolution.result.network
     folder.write_result(result)
     print(
-        f"{result.stop_reason or 'failed'}: fitness {result.fitness:.4g} with {network.n_hidden} hidden nodes "
-        f"and {network.n_links} links, after {result.generations} generations and {seconds:.1f} s"
+        f"{result.stop_reason or 'failed'}: fitness {result.fitness:.4g} with {size_of(network)}, "
+        f"after {counted(result.generations, 'generation')} and {seconds:.1f} s"
         + (f"; {result.lost} evaluations were lost" if result.lost else "")
         + f"\nwrote {folder.model} and {folder.logbook}",
         flush=True,
     )
 
 
-def _write_page(evolution: Evolution, recipe: Recipe, folder: RunFolder) -> None:
+def _write_page(evolution: Evolution, recipe: Recipe, folder: RunFolder, target: float | None = None) -> None:
     """Its pictures take longer than a short run does, and than Ctrl-C may."""
     from evoframe.report import page
 
     result, title = evolution.result, f"{recipe.algorithm} on {recipe.task}"
-    write_whole(folder.report, [page(result, evolution.algorithm, title, recipe.commands(result.generations))])
+    commands = recipe.commands(result.generations)
+    if target is not None:  # On a noisy task, its test gives the fitness that is reported.
+        commands[-1] += f" --target={target}"
+    write_whole(folder.report, [page(result, evolution.algorithm, title, commands)])
     print(f"wrote {folder.report}")
 
 

@@ -58,7 +58,7 @@ def trusted(method: _Method) -> _Method:
     The result must be new, valid, and in contiguous int64 or float64 arrays, or else a kernel may crash. It is
     still checked inside a wrapper, and so by `check_plugin`.
     """
-    vars(method)["evoframe_trusted"] = True
+    vars(method)["evoframe_trusted"] = method  # No flag, which `functools.wraps` would pass on to other code.
     return method
 
 

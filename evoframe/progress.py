@@ -6,14 +6,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Literal
-
-if TYPE_CHECKING:
-    from rich.table import Table
+from typing import Any, Literal
 
 _SECONDS_BETWEEN_FRAMES = 0.25
 # Lines come further apart as a run goes on, so that the log of a long one stays short.
 _SECONDS_BETWEEN_LINES, _PART_BETWEEN_LINES = (1.0, 300.0), 0.1
+_FIRST_TO_GO = ("evaluations", "time", "species", "hidden", "links", "left")
+
+
+def is_watched() -> bool:
+    """Whether output reaches a person as it comes."""
+    return bool(_notebook() or (sys.stderr and sys.stderr.isatty()))
 
 
 class Progress:
@@ -27,10 +30,8 @@ class Progress:
 
     @staticmethod
     def of(wish: bool | Literal["auto"]) -> "Progress | None":
-        if wish and hasattr("IPython" in sys.modules and sys.modules["IPython"].get_ipython(), "kernel"):
-            return _InNotebook()
-        if wish and sys.stderr and sys.stderr.isatty():
-            return _InTerminal()
+        if wish and is_watched():
+            return _InNotebook() if _notebook() else _InTerminal()
         return Progress() if wish is True else None
 
     def update(self, row: dict[str, Any]) -> None:
@@ -48,89 +49,98 @@ class Progress:
             yield
         finally:
             self._seconds_left = lambda: None
-            self._finish()
+            if self._row is not self._shown or (self._row and self._is_live):
+                self._shown = self._row
+                self._show()
+
+    @property
+    def _is_live(self) -> bool:
+        return False
 
     def _pause(self, elapsed: float) -> float:
+        if self._is_live:
+            return _SECONDS_BETWEEN_FRAMES
         return min(max(_PART_BETWEEN_LINES * elapsed, _SECONDS_BETWEEN_LINES[0]), _SECONDS_BETWEEN_LINES[1])
 
     def _show(self) -> None:
-        print("  ".join(f"{name} {text}" for name, text in self._cells().items()), file=sys.stderr, flush=True)
+        print(self._line(), file=sys.stderr, flush=True)
 
-    def _finish(self) -> None:
-        if self._row is not self._shown:
-            self._shown = self._row
-            self._show()
-
-    def _cells(self) -> dict[str, str]:
-        row, left, cells = self._row, self._seconds_left(), {}
-        if row:
-            cells = {"generation": str(row["generation"]), "best": f"{row['best']:.4g}"}
-            cells |= {name: f"{row[name]:,}" for name in ("hidden", "links", "species", "evaluations")}
+    def _line(self, width: float = math.inf) -> str:
+        row = self._row
+        cells = {"generation": str(row["generation"]), "best": f"{row['best']:.4g}"}
+        cells |= {name: f"{row[name]:,}" for name in ("hidden", "links", "species", "evaluations")}
         cells["time"] = _clock(time.monotonic() - self._started)
-        return cells if left is None else cells | {"left": _clock(left)}
-
-    def _table(self) -> "Table":
-        from rich.table import Column, Table
-
-        cells = self._cells()
-        columns = (Column(name, justify="right", min_width=9 * (name == "best")) for name in cells)
-        table = Table(*columns, box=None, pad_edge=False)
-        table.add_row(*cells.values())
-        return table
+        if (left := self._seconds_left()) is not None:
+            cells["left"] = _clock(left)
+        for name in _FIRST_TO_GO:
+            if len(_joined(cells)) > width:
+                cells.pop(name, None)
+        return _joined(cells)
 
 
 class _InTerminal(Progress):
-    """Between calls of `tell` the program owns the terminal, so those get plain lines."""
+    """One line, drawn between generations, that fills the width. What others print so begins below it, and stays.
 
-    _is_live = False
+    Between calls of `tell` the program owns the terminal, so those get plain lines.
+    """
+
+    _live: Any = None
 
     @contextmanager
     def during(self, seconds_left: Callable[[], float | None]) -> Iterator[None]:
         from rich.console import Console
         from rich.live import Live
 
-        if not (console := Console(stderr=True, soft_wrap=True)).is_interactive:
+        console = Console(stderr=True)
+        live = Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
+        self._live = live if console.is_interactive else None
+        try:
             with super().during(seconds_left):
                 yield
-            return
-        live = Live(
-            get_renderable=self._table,
-            console=console,
-            refresh_per_second=1 / _SECONDS_BETWEEN_FRAMES,
-            redirect_stdout=bool(sys.stdout and sys.stdout.isatty()),  # Or what is piped would end up here.
-        )
-        self._is_live = True
-        try:
-            with live, super().during(seconds_left):
-                console.show_cursor()  # A kill would leave it hidden.
-                yield
         finally:
-            self._is_live = False
+            self._live = None
+            live.stop()
+
+    @property
+    def _is_live(self) -> bool:
+        return self._live is not None
 
     def _show(self) -> None:
-        if not self._is_live:
-            super()._show()
+        if self._live is None:
+            return super()._show()
+        from rich.text import Text
+
+        console = self._live.console
+        self._live.start()
+        console.show_cursor()  # A kill would leave it hidden.
+        self._live.update(Text(self._line(console.width).ljust(console.width), no_wrap=True), refresh=True)
 
 
 class _InNotebook(Progress):
-    """One output that is replaced, which needs no widgets."""
+    """One output in each cell, which is replaced. That needs no widgets."""
 
-    _output: Any = None
+    _cell, _output = None, None
 
-    def _pause(self, elapsed: float) -> float:
-        return _SECONDS_BETWEEN_FRAMES
+    @property
+    def _is_live(self) -> bool:
+        return True
 
     def _show(self) -> None:
-        if self._output is None:
-            self._output = sys.modules["IPython"].display.display(self._table(), display_id=True)
+        data, cell = {"text/plain": self._line()}, _notebook().execution_count
+        if self._output is None or cell != self._cell:
+            self._cell, self._output = cell, sys.modules["IPython"].display.display(data, raw=True, display_id=True)
         else:
-            self._output.update(self._table())
+            self._output.update(data, raw=True)
 
-    def _finish(self) -> None:
-        if self._row:
-            self._show()
-        self._output = None  # The next call may be in another cell.
+
+def _notebook() -> Any:
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    return shell if hasattr(shell, "kernel") else None
+
+
+def _joined(cells: dict[str, str]) -> str:
+    return "  ".join(f"{name} {text}" for name, text in cells.items())
 
 
 def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(min(seconds, 1e10))))
+    return str(timedelta(seconds=round(seconds)))

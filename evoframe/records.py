@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import tools
 
+from evoframe.errors import EvoframeError
 from evoframe.kernels import Array, decode
 from evoframe.kernels.genes import count_all_enabled
 from evoframe.network import Network
@@ -19,6 +20,21 @@ from evoframe.tasks.base import Task
 _HALL_SIZE = 5
 # A row's dictionary from each species to its size, unless all are in species 0. It is no column to be printed.
 SPECIES_SIZES = "species_sizes"
+_OWN_COLUMNS = {
+    *[
+        "generation",
+        "evaluations",
+        "lost",
+        "best",
+        "mean",
+        "hidden",
+        "links",
+        "mean_hidden",
+        "mean_links",
+        "species",
+    ],
+    SPECIES_SIZES,
+}
 
 
 class Tradeoff(NamedTuple):
@@ -182,6 +198,10 @@ class Records:
 
     def amend(self, extra: dict[str, Any]) -> None:
         """Add columns to the last row."""
+        if taken := _OWN_COLUMNS & extra.keys():
+            raise EvoframeError(
+                f"A plugin records {min(taken)!r}, which is one of the logbook's own columns. Rename it."
+            )
         self.logbook[-1].update(extra)
         self.logbook.header = [name for name in self.logbook[-1] if name != SPECIES_SIZES]
 

@@ -2,17 +2,19 @@
 
 import base64
 import platform
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from html import escape
 from importlib import metadata
+from numbers import Real
 
 from evoframe import plot
 from evoframe.algorithm import Algorithm
 from evoframe.network import Network
 from evoframe.plot import canvas, graph, plane
 from evoframe.records import Result
+from evoframe.wording import goal, html_table, size_of, without_formulas
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -41,9 +43,9 @@ def page(result: Result, algorithm: Algorithm, title: str, commands: Sequence[st
         _summary(result),
         _figures(_pictures(result)),
         f"<h2>Plugins</h2><p>The population is {algorithm.size:,}.</p>",
-        table(algorithm.describe(), ("stage", "plugin", "settings")),
+        html_table(algorithm.describe(), ("stage", "plugin", "settings")),
         "<h2>Versions</h2>",
-        table(versions),
+        html_table(versions),
     ]
     if commands:
         parts.append("<h2>To repeat it</h2><p>With the same files, versions and kind of processor:</p>")
@@ -52,21 +54,15 @@ def page(result: Result, algorithm: Algorithm, title: str, commands: Sequence[st
 
 
 def for_notebook(result: Result) -> str:
-    return _summary(result) + _figures(_first_pictures(result))
+    return without_formulas(_summary(result)) + _figures(_first_pictures(result))
 
 
 def network_svg(network: Network) -> str:
-    return canvas.as_svg(partial(plot.network, network), graph.inches_for(network))
+    return _as_svg(partial(plot.network, network), graph.inches_for(network))
 
 
-def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
-    def line(tag: str, cells: Sequence[object]) -> str:
-        inner = "".join(f'<{tag} style="text-align: left">{escape(str(cell))}</{tag}>' for cell in cells)
-        return f"<tr>{inner}</tr>\n"
-
-    # Without these classes, notebooks read text between dollar signs as a formula.
-    start = '<table class="tex2jax_ignore mathjax_ignore">\n'
-    return start + line("th", header) * bool(header) + "".join(line("td", row) for row in rows) + "</table>"
+def _as_svg(draw: Callable[..., object], inches: tuple[float, float] = canvas.INCHES) -> str:
+    return canvas.rendered(draw, "svg", inches).decode()
 
 
 def _libraries(algorithm: Algorithm) -> list[str]:
@@ -82,31 +78,33 @@ def _summary(result: Result) -> str:
     network, task = result.network, result.task
     rows = {
         "stop reason": result.stop_reason or "none yet",
-        "fitness": f"{result.fitness:.6g}: {task.fitness_name}, {'maximised' if task.maximize else 'minimised'}",
-        "network": f"{network.n_hidden:,} hidden nodes, {network.n_links:,} links",
+        "goal": goal(task.maximize, task.fitness_name),
+        "fitness": f"{result.fitness:.6g}",
+        "network": size_of(network),
         "generations": f"{result.generations:,}",
         "evaluations": f"{result.evaluations:,}" + f", of which {result.lost:,} were lost" * bool(result.lost),
         "seed": result.seed,
     }
-    return table(rows.items())
+    return html_table(rows.items())
 
 
 def _first_pictures(result: Result) -> Iterator[tuple[str, str]]:
     yield "The network", network_svg(result.network)
-    yield "Fitness", canvas.as_svg(partial(plot.fitness, result))
+    yield "Fitness", _as_svg(partial(plot.fitness, result))
 
 
 def _pictures(result: Result) -> Iterator[tuple[str, str]]:
     """Those that have something to show."""
     yield from _first_pictures(result)
-    yield "Size", canvas.as_svg(partial(plot.size, result))
-    yield "Fitness against size", canvas.as_svg(partial(plot.front, result))
+    yield "Size", _as_svg(partial(plot.size, result))
+    if not result.task.noisy:  # Its front would show luck.
+        yield "Fitness against size", _as_svg(partial(plot.front, result))
     if max(result.logbook.select("species")) > 1:
-        yield "Species", canvas.as_svg(partial(plot.species, result))
-    if isinstance(result.logbook[-1].get("intensity"), int | float):
-        yield "Mutation intensity", canvas.as_svg(partial(plot.intensity, result))
+        yield "Species", _as_svg(partial(plot.species, result))
+    if isinstance(result.logbook[-1].get("intensity"), Real):
+        yield "Mutation intensity", _as_svg(partial(plot.intensity, result))
     if result.network.n_inputs == 2:
-        yield "The network's answers", canvas.as_svg(partial(plot.surface, result), plane.INCHES)
+        yield "The network's answers", _as_svg(partial(plot.surface, result), plane.INCHES)
 
 
 def _figures(pictures: Iterable[tuple[str, str]]) -> str:

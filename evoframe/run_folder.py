@@ -23,7 +23,7 @@ FORMAT, VERSION = "evoframe-run", 2
 
 @settings
 class Leg:
-    """A command that began or changed the run, after this generation. Its limits and its folder are left out."""
+    """A command that began the run or changed its course, after this generation, without its limits and folder."""
 
     generation: Annotated[int, Between(0)]
     words: tuple[str, ...]

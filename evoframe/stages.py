@@ -43,7 +43,8 @@ class Holder(Inspector):
 
     def __init__(self, registration: _Registration, caller: pluggy.HookCaller, run: RunState, place: int) -> None:
         self._method, is_bare = registration.hooks[caller.name], len(found := caller.get_hookimpls()) == 1
-        trusted = is_bare and hasattr(self._method, "evoframe_trusted")
+        function = getattr(self._method, "__func__", self._method)
+        trusted = is_bare and getattr(function, "evoframe_trusted", None) is function
         super().__init__(registration.plugin, caller.name, run.task, trusted)
         # pluggy's call takes longer than many a hook, and only wrappers and defaults need it.
         self._wanted = found[0].argnames if is_bare and not found[0].kwargnames else None

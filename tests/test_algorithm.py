@@ -282,3 +282,33 @@ def test_genomes_refuse_arrays_that_kernels_would_misread():
     for wrong in ({"links": genes.links[::-1]}, {"nodes": genes.links}, {"node_start": genes.node_start * 1.0}):
         with pytest.raises(ef.EvoframeError, match="flat, contiguous arrays"):
             ef.Genomes(genes._replace(**wrong))
+
+
+def test_set_keeps_a_plugins_other_settings_and_its_kinds_of_task():
+    changed = ep.cheat().set("sgd", batch_size=5).set(ep.AdaptiveGrowth, rest=0.1)
+    differences = [(old, new) for old, new in zip(ep.cheat(), changed, strict=True) if old != new]
+    assert [new for _, new in differences] == [
+        dataclasses.replace(old, **({"batch_size": 5} if isinstance(old, ep.SGD) else {"rest": 0.1}))
+        for old, _ in differences
+    ]
+    assert len(differences) == 3
+    assert not any(isinstance(plugin, ep.SGD) for plugin in changed.for_task(ef.task("double-pole")))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: ep.neat().set(ep.SGD, batch_size=5), "has no SGD to set"),
+        (lambda: ep.neat().set(ep.AddNode, rat=1), "Did you mean 'rate'"),
+        (lambda: ef.Objective(lambda genome, config: 0, n_inputs=1, n_outputs=1), "as in neat-python"),
+        (
+            lambda: ef.Evolution(
+                ep.neat().add(ef.observer(lambda context: context.record.update(best=0))), "xor"
+            ).evolve(),
+            "records 'best'",
+        ),
+    ],
+)
+def test_further_mistakes_are_named(mistake, message):
+    with pytest.raises(ef.EvoframeError, match=message):
+        mistake()

@@ -297,3 +297,10 @@ def test_format_version_1_still_opens():
     assert (result.seed, result.generations, len(result.logbook), len(result.hall_of_fame)) == (1, 8, 9, 5)
     np.testing.assert_allclose(result.network(XOR_ROWS), expected(XOR_ROWS), rtol=1e-6)
     assert run.evolve(3).fitness <= result.fitness
+
+
+def test_a_fingerprint_may_be_a_numpy_number(tmp_path):
+    task = type("Mine", (ef.Objective,), {"fingerprint": np.int64(2**40)})(lambda _: 1, n_inputs=1, n_outputs=1)
+    result = (run := ef.Evolution("neat", task)).evolve(2)
+    run.save(tmp_path / "run")
+    assert ef.Evolution.resume(tmp_path / "run", "neat", task).result.logbook == result.logbook

@@ -18,6 +18,7 @@ from scipy import stats
 
 import evoframe as ef
 import evoframe_plugins as ep
+from evoframe.comparing.terms import Budget, Run, Terms
 
 SMALL = ep.neat(size=10)
 
@@ -90,10 +91,17 @@ def test_statistics_count_unsolved_runs_last(xor):
         assert summary.evaluations == (np.median(ordered), ordered[2], ordered[9])
         interval = stats.binomtest(summary.successes, 12).proportion_ci(method="wilson")
         assert summary.success_rate == (summary.successes / 12, *interval)
-    plain = [
-        stats.mannwhitneyu(*np.minimum(pair, 1e9)).pvalue for pair in itertools.combinations(costs.values(), 2)
+    # Every loss is below 1.
+    ranked = [
+        [run.evaluations if run.success else 1e6 + run.fitness for run in xor.runs if run.algorithm == label]
+        for label in costs
     ]
-    assert [pair.p for pair in xor.pairs] == pytest.approx(plain)
+    tests, plain = (
+        [stats.mannwhitneyu(*pair) for pair in itertools.combinations(ranked, 2)],
+        [pair.p for pair in xor.pairs],
+    )
+    assert [pair.wins for pair in xor.pairs] == pytest.approx([1 - test.statistic / 144 for test in tests])
+    assert plain == pytest.approx([test.pvalue for test in tests], rel=0.3, abs=5e-4)
     holm = np.minimum(1, np.maximum.accumulate(np.sort(plain) * [3, 2, 1]))
     assert sorted(pair.corrected_p for pair in xor.pairs) == pytest.approx(holm)
     assert [pair.better for pair in xor.pairs[:2]] == ["neat", "neat"]
@@ -219,3 +227,12 @@ def test_the_curve_ends_at_the_median_of_the_best_scores():
     (line,) = comparison.plot(Figure().subplots()).lines
     assert line.get_ydata()[-1] == comparison.summaries["algorithm 1"].fitness.value
     assert (np.diff(line.get_ydata()) >= 0).all()
+
+
+def test_rare_successes_among_equal_failures_get_the_exact_p():
+    def runs(label, successes):
+        return [Run(label, seed, "", seed < successes, evaluations=9, seconds=1, fitness=0.0) for seed in range(20)]
+
+    terms = Terms("task", "fitness", True, True, Budget(evaluations=100))
+    (pair,) = ef.Comparison(terms, runs("a", 4) + runs("b", 0)).pairs
+    assert pair.p == pytest.approx(stats.fisher_exact([[4, 16], [0, 20]]).pvalue, abs=0.01)

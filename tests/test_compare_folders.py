@@ -196,3 +196,19 @@ def test_the_command_goes_on_after_it_is_stopped(tmp_path, number):
     runs = ef.Comparison.load("out").runs
     assert stored in runs
     assert [run.curve for run in runs[:2]] == [run.curve for run in runs[2:]]
+
+
+@pytest.mark.parametrize(
+    "simulator",
+    [
+        "class Sim:\n    def __init__(self): self.gain = GAIN",
+        "@dataclasses.dataclass\nclass Sim:\n    gain: int = dataclasses.field(default_factory=lambda: GAIN)",
+    ],
+)
+def test_an_edit_to_how_a_class_starts_is_noticed(simulator):
+    def compared(gain):
+        task = "task = ef.Objective(lambda network: Sim().gain, n_inputs=1, n_outputs=1)"
+        Path("sim.py").write_text(f"import dataclasses, evoframe as ef\n{simulator.replace('GAIN', gain)}\n{task}")
+        return main(["compare", "sim.py:task", "neat", "--generations", "1", "--seeds", "1", "--workers", "1"])
+
+    assert [compared(gain) for gain in ("1", "1", "100")] == [0, 0, 2]

@@ -1,5 +1,6 @@
 """`evoframe.testing`: the built-in plugins pass it, and plugins that break a contract do not."""
 
+import functools
 import random
 import threading
 
@@ -133,7 +134,18 @@ def test_trusted_hooks_give_the_same_run_as_checked_ones(name):
     assert bare.logbook == checked.logbook
 
 
-def test_trusted_mutations_that_overflow_are_refused():
-    algorithm = ep.neat().swap(ep.AddLink(rate=1, scale=1e300))
+def test_trust_is_not_passed_on_by_wraps():
+    class Mine(ep.AddNode):
+        @functools.wraps(ep.AddNode.mutate)
+        def mutate(self, offspring, edits, context):
+            return offspring.take([0])
+
+    with pytest.raises(ef.EvoframeError, match=r"Mine\.mutate returned"):
+        ef.Evolution(ep.neat().add(Mine()), "spirals").evolve(1)
+
+
+@pytest.mark.parametrize("after", [(), (ep.ChangeActivation(),)])
+def test_trusted_mutations_that_overflow_are_refused(after):
+    algorithm = ep.neat().swap(ep.AddLink(rate=1, scale=1e300)).add(*after)
     with pytest.raises(ef.EvoframeError, match="mutations made a genome"):
         ef.Evolution(algorithm, "spirals", seed=1).evolve(30)

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 
 import nbformat
+import pyte
 import pytest
 from nbclient import NotebookClient
 
@@ -16,31 +17,44 @@ import evoframe as ef
 from support import endless_xor
 
 SLOW_RUN = """
-import time
+import logging, time
 import evoframe as ef, evoframe_plugins as ep
-slow = ep.neat().add(ef.observer(lambda context: time.sleep(0.2) or context.generation == 2 and print("hello")))
-result = ef.Evolution(slow, "spirals", seed=1).evolve(6)
+logging.basicConfig()
+
+@ef.observer
+def chatter(context):
+    time.sleep(0.13)
+    if context.generation in (2, 5):
+        logging.warning("careful")
+        print("[/odd] :smile:", end=" ", flush=True)
+        print("text")
+
+result = ef.Evolution(ep.neat().add(chatter), "spirals", seed=1).evolve(8)
 """
-HEADER = r"generation +best +hidden +links +species +evaluations +time"
 
 
-def test_a_terminal_gets_one_table_that_is_redrawn_and_a_pipe_keeps_what_is_printed():
+@pytest.mark.parametrize(
+    ("width", "fields"), [(120, r"hidden \d+  links \d+  species \d+  evaluations"), (45, "links")]
+)
+def test_a_terminal_gets_one_line_that_is_redrawn_and_keeps_what_is_printed(width, fields):
     screen, terminal = pty.openpty()
-    environment = {"TERM": "xterm", "COLUMNS": "80"}
-    environment |= {name: value for name, value in os.environ.items() if name.startswith(("NUMBA", "PYTHON"))}
-    with subprocess.Popen(
-        [sys.executable, "-c", SLOW_RUN], stdout=subprocess.PIPE, stderr=terminal, env=environment
-    ) as process:
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": str(width)}
+    with subprocess.Popen([sys.executable, "-c", SLOW_RUN], stdout=terminal, stderr=terminal, env=environment):
         os.close(terminal)
         seen = b""
         with suppress(OSError):
             while more := os.read(screen, 4096):
                 seen += more
         os.close(screen)
-        assert process.stdout.read() == b"hello\n"
-    frames = [re.sub(r"\x1b\[[\d;?]*\w", "", frame) for frame in seen.decode().split("\x1b[1A")]
-    assert sum(bool(re.search(HEADER + " +left", frame)) for frame in frames) > 1
-    assert re.fullmatch(rf"\s*{HEADER}\s+6 +0\.\d+( +\d+){{4}} +0:\d\d:\d\d\s*", frames[-1])
+    assert b"left 0:" in seen
+    pyte.ByteStream(shown := pyte.Screen(width, 30)).feed(seen)
+    lines = [line.strip() for line in shown.display if line.strip()]
+    assert [line for line in lines if not line.startswith("generation")] == [
+        "WARNING:root:careful",
+        "[/odd] :smile: text",
+    ] * 2
+    assert len(lines) == 7
+    assert re.match(rf"generation 8  best 0\.\d+  .*{fields}", lines[-1])
 
 
 def test_a_notebook_gets_one_output_and_shows_results_and_networks(tmp_path, monkeypatch):
@@ -48,7 +62,7 @@ def test_a_notebook_gets_one_output_and_shows_results_and_networks(tmp_path, mon
     book = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, (SLOW_RUN, "result", "result.network"))])
     run, result, network = (cell.outputs for cell in NotebookClient(book).execute().cells)
     (display,) = (output for output in run if output.output_type == "display_data")
-    assert re.search(HEADER + r"\s+6 ", re.sub(r"\x1b\[[\d;]*m", "", display.data["text/plain"]))
+    assert display.data["text/plain"].startswith("generation 8 ")
     assert result[0].data["text/html"].count("<img") == 2
     assert "P(1)" in network[0].data["image/svg+xml"]
 

@@ -1,6 +1,7 @@
 """Vector environments stand in for ordinary ones, and change no result."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -163,3 +164,34 @@ def test_one_that_differs_is_refused(fault, message, register):
 def test_it_takes_an_id_that_has_one(env):
     with pytest.raises(ef.EvoframeError, match="needs an id that has a vector_entry_point"):
         ef.Gym(env, vector=True)
+
+
+def test_an_id_without_a_limit_of_its_own_plays_as_long_as_asked(monkeypatch):
+    def stay_up(env, _):
+        env.state = np.zeros_like(env.state)
+
+    for kind in (CartPoleEnv, CartPoleVectorEnv):
+        monkeypatch.setattr(
+            kind, "step", lambda env, action, step=kind.step: stay_up(env, action) or step(env, action)
+        )
+    spec = replace(gymnasium.spec("CartPole-v1"), id="Endless-v0", max_episode_steps=None)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    run = ef.Evolution(ep.neat(12), ef.Gym(spec.id, max_steps=510, threshold=None, vector=True))
+    run.evolve(0)
+    assert set(run.population.fitness) == {510}
+
+
+def test_gymnasiums_own_does_not_stand_in_for_somebody_elses_environment(register):
+    class Narrow(CartPoleEnv):
+        pass
+
+    assert not ef.Gym(register(Narrow, gymnasium.spec("CartPole-v1").vector_entry_point)).batched
+
+
+def test_a_subclass_decides_what_a_trial_is():
+    class Fractions(ef.Gym):
+        def trial(self, programs, seed):
+            return (scores := super().trial(programs, seed))._replace(fitness=scores.fitness / 1000)
+
+    result = ef.Evolution(ep.neat(10), Fractions("CartPole-v1", max_steps=20, threshold=0.95), seed=1).evolve(0)
+    assert (result.stop_reason, result.fitness <= 0.02) == ("generations", True)

@@ -78,7 +78,7 @@ def test_names_and_labels_are_drawn_as_they_are():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["$x^$", "line\nbreak"])
     y = np.resize(["_first", r"$\nonsense$", "third"], 30)
     result = ef.Evolution("neat", ef.Classification(X, y), seed=1).evolve(2)
-    texts = [text.get_text().replace(r"\$", "$") for text in drawn(ef.plot.network, result).texts]
+    texts = [text.get_text() for text in drawn(ef.plot.network, result).texts]
     assert texts == ["$x^$", "line break", *sorted(set(y))]
     assert len(drawn(ef.plot.surface, result).get_legend().get_texts()) == 3
 
@@ -124,3 +124,10 @@ def test_without_axes_pyplot_makes_them(result):
 def test_mistakes_are_named(result, mistake, message):
     with pytest.raises(ef.EvoframeError, match=message):
         mistake(result)
+
+
+def test_a_few_very_bad_networks_do_not_squash_the_best():
+    rng = np.random.default_rng(0)
+    result = drift(ep.neat(), told(), 9, scores=lambda count: np.append(-1e9, rng.random(count - 1))).result
+    low, high = drawn(ef.plot.fitness, result).get_ylim()
+    assert 0 < low < result.logbook[0]["best"] <= result.fitness < high < 2

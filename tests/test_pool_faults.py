@@ -256,3 +256,19 @@ def test_pools_in_two_threads_leave_the_script_alone(tmp_path):
         print(*ThreadPoolExecutor(2).map(run, "ab"), os.path.basename(__file__))
     """
     assert run_script(tmp_path, script).stdout == "7.0 7.0 script.py\n"
+
+
+def test_a_death_late_in_a_long_generation_repeats_no_evaluation(tmp_path):
+    calls, made = tmp_path / "calls", []
+
+    def fitness(network):
+        with calls.open("a") as file:
+            file.write(".")
+        made.append(1)
+        return os._exit(0) if len(made) == 20_000 else network([1])[0]
+
+    algorithm = ep.cheat(size=32).swap(ep.GeneticTrainer(size=40, generations=40))
+    with ef.Evolution(algorithm, objective(fitness), seed=0, workers=2) as run:
+        result = run.evolve(1)
+    assert result.lost > 0
+    assert calls.stat().st_size == result.evaluations

@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,3 +85,22 @@ def test_somebody_elses_page_is_left_alone():
     assert main(["run", "xor", "--out", "."]) == 0
     assert Path("report.html").read_text() == "mine"
     assert Page("evoframe-report.html").pictures
+
+
+def test_the_users_matplotlib_settings_do_not_reach_it():
+    run = ef.Evolution("neat", "spirals", seed=1)
+    run.evolve(3)
+    run.report("plain.html")
+    with matplotlib.rc_context({"text.usetex": True, "svg.image_inline": False, "figure.facecolor": "black"}):
+        run.report("styled.html")
+    assert Path("styled.html").read_text() == Path("plain.html").read_text()
+    assert len(list(Path().iterdir())) == 2
+
+
+def test_its_commands_go_on_past_a_stop_rule():
+    rule = "ef.stop_rule(lambda context: context.generation == 2)"
+    Path("mine.py").write_text(f"import evoframe as ef, evoframe_plugins as ep\nmine = ep.neat().add({rule})")
+    assert main(["run", "spirals", "--algorithm", "mine.py:mine", "--out", "a"]) == 0
+    assert main(["resume", "a", "--generations", "3"]) == 0
+    assert [main(shlex.split(each)[1:]) for each in Page("a/report.html").texts["pre"][0].splitlines()] == [0, 0]
+    assert Path("again/logbook.csv").read_text() == Path("a/logbook.csv").read_text()

@@ -1,5 +1,7 @@
 """Starting a run from networks."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,3 +77,11 @@ def test_on_rewards_cheat_refines_a_saved_network_at_once():
         ef.Evolution(ep.cheat().swap(ep.StartFrom(saved.network)), task, seed=0).evolve(4).fitness
         > 0.9 * saved.fitness
     )
+
+
+def test_a_file_that_joins_two_nodes_twice_starts_a_run(tmp_path):
+    described = ef.Evolution("neat", told(3, 2), seed=1).ask()[0].describe()
+    (path := tmp_path / "twice.json").write_text(json.dumps(described | {"links": described["links"] * 2}))
+    run = ef.Evolution(ep.neat(6).swap(ep.StartFrom(path)), told(3, 2))
+    np.testing.assert_allclose(run.ask()[0](ROWS), ef.Network.load(path)(ROWS), atol=1e-6)
+    assert run.ask()[0].n_links == 6

@@ -70,3 +70,9 @@ def test_a_script_needs_no_main_guard(tmp_path):
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
     assert (done.stdout, done.stderr, done.returncode) == (f"2 {script}\n", "", 0)
+
+
+def test_a_map_of_ones_own_can_slice_what_it_gets():
+    run = ef.Evolution("neat", "spirals", seed=1)
+    run.toolbox.register("map", lambda function, items: [*map(function, items[:-1]), function(items[-1])])
+    assert run.evolve(3).logbook == ef.Evolution("neat", "spirals", seed=1).evolve(3).logbook

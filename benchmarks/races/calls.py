@@ -101,7 +101,7 @@ def _generations(experiment: Experiment) -> Iterator[Race]:
 
     def evolved(fitness: Callable[..., float], seed: int, noisy: bool | None = None) -> None:
         task = ef.Objective(fitness, n_inputs=2, n_outputs=1, noisy=noisy)
-        result = ef.Evolution(ep.neat(size=150), task, seed=seed, workers=1, progress=False).evolve(generations - 1)
+        result = ef.Evolution(ep.neat(size=150), task, seed=seed, workers=1, progress=False).evolve(generations)
         links["ours"] += result.logbook.select("mean_links")
 
     def told(seed: int) -> None:
@@ -112,7 +112,7 @@ def _generations(experiment: Experiment) -> Iterator[Race]:
     def score(genomes: list[tuple[int, Any]], _: Any) -> None:
         for _, genome in genomes:
             genome.fitness = _xor(neat.nn.FeedForwardNetwork.create(genome, settings).activate)
-        links["theirs"].append(genomes[-1][1].size()[1])
+        links["theirs"] += [genome.size()[1] for _, genome in genomes[::30]]
 
     def theirs(seed: int) -> None:
         random.seed(seed)

@@ -49,7 +49,7 @@ class _Recorded(gymnasium.Wrapper):
 
 
 class _Replay:
-    """The episodes that a task plays, without a network, in one environment as `gymnasium.make` wraps it."""
+    """The episodes that a task plays, without a network, in one environment."""
 
     def __init__(self, name: str, max_steps: int | None = None) -> None:
         self._log: list[tuple[int, list[Any]]] = []
@@ -62,10 +62,11 @@ class _Replay:
         return list(self._log)
 
     def play(self, episodes: list[tuple[int, list[Any]]]) -> None:
+        bare = self.env.unwrapped
         for seed, actions in episodes:
-            self.env.reset(seed=seed)
+            bare.reset(seed=seed)
             for action in actions:
-                self.env.step(action)
+                bare.step(action)
 
 
 def _acrobot(experiment: Experiment) -> Iterator[Race]:

@@ -1,4 +1,4 @@
-"""XOR from nothing to a set error, each side on its own settings. A run that fails counts as taking for ever."""
+"""XOR from nothing to a set error, each side on the settings in its file. A failed run takes for ever."""
 
 import math
 import time

@@ -1,4 +1,7 @@
-"""TensorNEAT's JAX version on the CPU, with its defaults and the sigmoid output of its own XOR example."""
+"""TensorNEAT's JAX version on the CPU, with its defaults and the sigmoid output of its own XOR example.
+
+Its time is that of all XLA's threads. Start the benchmark under `taskset -c 0` to give it only one.
+"""
 
 import time
 from collections.abc import Callable

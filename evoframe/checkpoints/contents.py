@@ -41,7 +41,7 @@ class Writer:
         lines = [as_line(encode(row, otherwise=repr)) for row in mark.rows[self._n_lines : mark.n_rows]]
         if len(lines) > 1:
             self._lines, self._n_lines = self._lines + b"".join(lines[:-1]), mark.n_rows - 1
-        about_task = as_line({"shape": _shape(task), "fingerprint": task.fingerprint})
+        about_task = as_line(encode({"shape": _shape(task), "fingerprint": task.fingerprint}))
         write_lines(path, [about_task, *line_in_parts(_describe(checkpoint)), self._lines, *lines[-1:]])
 
 

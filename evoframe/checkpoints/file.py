@@ -26,6 +26,8 @@ def line_in_parts(document: Any) -> list[bytes]:
     held: list[bytes] = []
 
     def hold(data: bytes) -> str:
+        if type(data) is not bytes:
+            raise TypeError(f"JSON cannot hold a {type(data).__name__}.")
         held.append(data)
         return _HELD
 

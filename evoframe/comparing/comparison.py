@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from evoframe.comparing import curves, tables
+from evoframe.comparing import tables
 from evoframe.comparing.statistics import Pair, Summary, compare_pairs, summarize
 from evoframe.comparing.store import FILE_NAME, Store
 from evoframe.comparing.terms import Run, Terms
@@ -53,13 +53,17 @@ class Comparison:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the best fitness against evaluations: the median run, in a band that holds the middle half."""
-        return curves.draw(self._groups, self.terms, self._can_succeed, ax)
+        from evoframe.comparing.curves import draw
+
+        return draw(self._groups, self.terms, self._can_succeed, ax)
 
     def __repr__(self) -> str:
         return tables.as_text(self._blocks())
 
     def _repr_html_(self) -> str:
-        picture = base64.b64encode(curves.as_png(self.plot)).decode()
+        from evoframe.comparing.curves import as_png
+
+        picture = base64.b64encode(as_png(self.plot)).decode()
         image = f'<img src="data:image/png;base64,{picture}" width="720" alt="Best fitness against evaluations">'
         return tables.as_html(self._blocks()) + image
 

@@ -1,31 +1,21 @@
-"""The picture of a comparison. matplotlib loads only when it is drawn."""
+"""The picture of a comparison."""
 
-import io
 import textwrap
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from evoframe.comparing.terms import Run, Terms
 from evoframe.kernels import Array
+from evoframe.plot.canvas import AS_TYPED, add_legend, axes, is_wide, rendered
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_FIGURE: dict[str, Any] = {"figsize": (8, 5), "layout": "constrained"}
-_N_POINTS, _N_COLOURS, _DASHES = 400, 10, ("-", "--", ":", "-.")
-# Positive values that span more than this ratio get a logarithmic axis.
-_WIDE_RANGE = 50
+_INCHES, _N_POINTS, _N_COLOURS, _DASHES = (8, 5), 400, 10, ("-", "--", ":", "-.")
 
 
-def draw(groups: dict[str, list[Run]], terms: Terms, can_succeed: bool, ax: "Axes | None") -> "Axes":
-    from matplotlib.lines import Line2D
-
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(**_FIGURE)[1]
+def draw(groups: dict[str, list[Run]], terms: Terms, can_succeed: bool, ax: Axes | None) -> Axes:
+    ax = axes(ax, _INCHES)
     drawn = [run for runs in groups.values() for run in runs if run.curve]
     first = min((run.curve[0][0] for run in drawn), default=1)
     last = max([2 * first, *(run.evaluations or 0 for run in drawn)])
@@ -47,28 +37,17 @@ def draw(groups: dict[str, list[Run]], terms: Terms, can_succeed: bool, ax: "Axe
     if (target := terms.budget.target) is not None:
         lines.append(ax.axhline(target, color="0.3", linestyle=":", linewidth=1))
         labels.append("target")
-    values = np.append(shown, [] if target is None else [target])
-    values = values[np.isfinite(values)]
-    is_wide = len(values) and values.min() > 0 and values.max() / _WIDE_RANGE > values.min()
-    ax.set(xscale="log", yscale="log" if is_wide else "linear", xlim=grid[[0, -1]], xlabel="evaluations")
-    ax.set_ylabel(textwrap.fill(f"best {terms.fitness_name}", 50), parse_math=False)
-    ax.set_title(f"{terms.task}: the median run, and the middle half", parse_math=False)
+    is_log = is_wide(np.append(shown, [] if target is None else [target]))
+    ax.set(xscale="log", yscale="log" if is_log else "linear", xlim=grid[[0, -1]], xlabel="evaluations")
+    ax.set_ylabel(textwrap.fill(f"best {terms.fitness_name}", 50), **AS_TYPED)
+    ax.set_title(f"{terms.task}: the median run, and the middle half", **AS_TYPED)
     ax.grid(alpha=0.25)
-    # The texts are set afterwards, since matplotlib may hide a label that starts with an underscore.
-    legend = ax.legend(lines, ["?"] * len(lines), fontsize="small", loc="best")
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, parse_math=False)
+    add_legend(ax, lines, labels, fontsize="small", loc="best")
     return ax
 
 
-def as_png(plot: Callable[["Axes"], object]) -> bytes:
-    """Without pyplot, which would want a display, and show the figure in a notebook a second time."""
-    from matplotlib.figure import Figure
-
-    figure, file = Figure(**_FIGURE), io.BytesIO()
-    plot(figure.subplots())
-    figure.savefig(file, format="png", dpi=130)
-    return file.getvalue()
+def as_png(plot: Callable[[Axes], object]) -> bytes:
+    return rendered(plot, "png", _INCHES)
 
 
 def _quartiles(runs: list[Run], grid: Array, worst: float) -> Array:

@@ -9,6 +9,7 @@ import os
 import sys
 import sysconfig
 from argparse import Namespace
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
@@ -64,7 +65,7 @@ class _Describer:
 
     def _compound(self, value: Any) -> str:
         match value:
-            case list() | tuple():
+            case list() | tuple() | deque():
                 return f"[{', '.join(map(self.short, value))}]"
             case set() | frozenset():
                 return f"{{{', '.join(sorted(map(self.short, value)))}}}"
@@ -114,7 +115,7 @@ class _Describer:
             for owner in kind.__mro__
             if not _is_installed(owner.__module__)
             for name, member in vars(owner).items()
-            if name == "__call__" or not name.startswith(("__", "_abc_"))
+            if not name.startswith(("__", "_abc_")) or _is_written_in(owner.__module__, member)
         ]
         return kind.__name__ + (_digest(self.short(members).encode()) if members else "")
 
@@ -129,6 +130,11 @@ class _Describer:
         used = [_named_parts(each, names) for each in (*held, *_pick(function.__globals__, names))]
         parts = function.__code__, function.__defaults__, function.__kwdefaults__, used
         return function.__name__ + _digest(self.short(parts).encode())
+
+
+def _is_written_in(module: str, member: Any) -> bool:
+    """A dataclass's `__init__` is, and holds its defaults."""
+    return isinstance(member, FunctionType) and member.__globals__.get("__name__") == module
 
 
 def _names(code: CodeType) -> list[str]:

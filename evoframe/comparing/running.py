@@ -24,6 +24,7 @@ from evoframe.errors import EvoframeError
 from evoframe.evolution import Evolution
 from evoframe.files import FilePath
 from evoframe.plugin_settings import Between, Count, brief, checked
+from evoframe.progress import is_watched
 from evoframe.run_folder import RunFolder
 from evoframe.tasks.base import Task
 from evoframe.workers.packing import Lost, pack
@@ -65,7 +66,7 @@ def compare(
     labelled, seeds = _labelled(algorithms, task, budget), _seeds(seeds)
     workers, terms = checked("workers", workers, Count | None), Terms.of(task, budget)
     if checked("progress", progress, bool | Literal["auto"]) == "auto":
-        progress = bool(sys.stderr and sys.stderr.isatty())
+        progress = is_watched()
     # Seed by seed, so that a comparison that is cut short is even, and a busy spell slows every algorithm.
     entries = [(label, seed) for seed in seeds for label in labelled]
     with ExitStack() as scope:
@@ -185,7 +186,7 @@ class _Counter:
     """One line that is written over in a terminal, and an occasional one elsewhere."""
 
     def __init__(self, stored: int, total: int) -> None:
-        self._done, self._total, self._failed, self._is_live = stored, total, 0, sys.stderr.isatty()
+        self._done, self._total, self._failed, self._is_live = stored, total, 0, is_watched()
         self._stored = f", {stored} of them stored before" if stored else ""
         self._show()
 

@@ -13,7 +13,7 @@ from evoframe.comparing.terms import Run, Terms
 CONFIDENCE = 0.95
 # With fewer, not even the least and the greatest value hold the median with that confidence.
 FEWEST_FOR_AN_INTERVAL = 6
-_MOST_PERMUTATIONS = 5000
+_PERMUTATIONS, _BEYOND_DOUBT = 20_000, 1e-4
 
 
 class Estimate(NamedTuple):
@@ -74,14 +74,15 @@ def summarize(runs: Sequence[Run], terms: Terms, can_succeed: bool) -> Summary:
 
 
 def compare_pairs(groups: dict[str, list[Run]], terms: Terms) -> list[Pair]:
-    """Each pair by its cost of success, or by fitness if neither had any, with Holm's correction."""
+    """Successes rank by their cost, and after them the other runs by fitness. With Holm's correction."""
     cost, pairs = "seconds" if list(terms.budget.limits) == ["seconds"] else "evaluations", []
     for first, second in combinations(groups, 2):
         both = groups[first] + groups[second]
-        if any(run.success for run in both):
-            measure, merit = f"{cost} to success", -np.array(_to_success(both, cost))
-        else:
-            measure, merit = "final fitness", np.array(_fitness(both, terms)) * (1 if terms.maximize else -1)
+        measure = f"{cost} to success" if any(run.success for run in both) else "final fitness"
+        fitness = np.array(_fitness(both, terms)) * (1 if terms.maximize else -1)
+        merit = np.column_stack(
+            [-np.array(_to_success(both, cost)), np.where([run.success for run in both], 0, fitness)]
+        )
         pairs.append(Pair(first, second, measure, *_rank_test(merit, len(groups[first])), math.nan))
     corrected = 0.0
     for rank, index in enumerate(sorted(range(len(pairs)), key=lambda index: pairs[index].p)):
@@ -93,14 +94,15 @@ def compare_pairs(groups: dict[str, list[Run]], terms: Terms) -> list[Pair]:
 def _rank_test(merit: np.ndarray, n_first: int) -> tuple[float, float]:
     from scipy import stats
 
-    levels, ranks = np.unique(merit, return_inverse=True)
+    levels, ranks = np.unique(merit, return_inverse=True, axis=0)
     if len(levels) == 1:
         return 0.5, 1.0
-    first, second, method = ranks[:n_first], ranks[n_first:], "auto"
-    if len(levels) < len(ranks) and math.comb(len(ranks), n_first) <= _MOST_PERMUTATIONS:
-        # With ties SciPy would use an approximation, which finds too much in a few runs.
-        method = stats.PermutationMethod(_MOST_PERMUTATIONS) if min(len(first), len(second)) > 1 else "exact"
-    test = stats.mannwhitneyu(first, second, method=method)
+    first, second = np.split(ranks.ravel(), [n_first])
+    test = stats.mannwhitneyu(first, second)
+    if len(levels) < len(ranks) and test.pvalue > _BEYOND_DOUBT:
+        # With ties SciPy uses an approximation, whose p can be several times too small.
+        method = stats.PermutationMethod(_PERMUTATIONS, 1000, np.random.default_rng(0))
+        test = stats.mannwhitneyu(first, second, method=method if min(len(first), len(second)) > 1 else "exact")
     return float(test.statistic) / (len(first) * len(second)), float(test.pvalue)
 
 

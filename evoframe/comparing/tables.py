@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from evoframe.comparing.statistics import FEWEST_FOR_AN_INTERVAL, Estimate, Pair, Summary
 from evoframe.comparing.terms import Run, Terms
+from evoframe.wording import goal, html_table, without_formulas
 
 # A paragraph, or a table whose first row is its head. A cell may have two lines.
 Block: TypeAlias = str | list[list[str]]
@@ -31,7 +32,11 @@ def blocks(
         _explanation(groups, can_succeed),
     ]
     if pairs:
-        unsolved = " Runs without success rank last." if any("success" in pair.measure for pair in pairs) else ""
+        unsolved = (
+            " Runs without success come last, in the order of their fitness."
+            if any("success" in pair.measure for pair in pairs)
+            else ""
+        )
         found += [_pair_table(pairs), f"Two-sided Mann-Whitney tests, with Holm's correction of p.{unsolved}"]
     if endings := [row for label, runs in groups.items() for row in _endings(label, runs, can_succeed)]:
         found.append([["algorithm", "runs", "without success" if can_succeed else "ended early"], *endings])
@@ -43,18 +48,10 @@ def as_text(found: list[Block]) -> str:
 
 
 def as_html(found: list[Block]) -> str:
-    def row(cells: list[str], tag: str) -> str:
-        texts = (html.escape(cell).replace("\n", "<br>") for cell in cells)
-        return "<tr>" + "".join(f'<{tag} style="text-align:left">{text}</{tag}>' for text in texts) + "</tr>"
-
     parts = (
-        f"<p>{html.escape(each)}</p>"
-        if isinstance(each, str)
-        else f"<table>{row(each[0], 'th')}{''.join(row(cells, 'td') for cells in each[1:])}</table>"
-        for each in found
+        f"<p>{html.escape(each)}</p>" if isinstance(each, str) else html_table(each[1:], each[0]) for each in found
     )
-    # Notebooks would typeset what stands between dollar signs.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return without_formulas("".join(parts))
 
 
 def _aligned(table: list[list[str]]) -> str:
@@ -68,7 +65,7 @@ def _aligned(table: list[list[str]]) -> str:
 
 
 def _introduction(terms: Terms, can_succeed: bool) -> str:
-    goal, budget = f"{'maximising' if terms.maximize else 'minimising'} {terms.fitness_name}", terms.budget
+    budget = terms.budget
     spending = f"Each run has {budget}."
     if not budget.limits:
         spending = "No budget was given, so runs go on until their progress ends. Give evaluations for equal terms."
@@ -78,19 +75,23 @@ def _introduction(terms: Terms, can_succeed: bool) -> str:
     success = f"Success is {', or '.join(ways)}."
     if not ways:
         success = "There is no target and no test of success, so final fitness decides."
-    return f"{terms.task}, {goal}. {spending} {success}"
+    return f"{terms.task}, {goal(terms.maximize, terms.fitness_name)}. {spending} {success}"
 
 
 def _summary_table(summaries: dict[str, Summary], can_succeed: bool) -> Block:
     cost = "to success" if can_succeed else "spent"
     head = ["algorithm", "successes" if can_succeed else "runs", f"evaluations\n{cost}", f"seconds\n{cost}"]
     rows = [[*head, "final\nfitness", "hidden\nnodes", "links"]]
+    medians = {each.fitness.value for each in summaries.values()}
+    digits = next((n for n in range(4, 12) if len({f"{value:.{n}g}" for value in medians}) == len(medians)), 12)
     for label, each in summaries.items():
         count = str(each.runs)
         if rate := each.success_rate:
             count = f"{each.successes} of {each.runs}\n{rate.low:.0%} to {rate.high:.0%}"
         costs = _cell(each.evaluations, 3, "never"), _cell(each.seconds, 3, "never")
-        rows.append([label, count, *costs, _cell(each.fitness, 4), _cell(each.hidden, 3), _cell(each.links, 3)])
+        rows.append(
+            [label, count, *costs, _cell(each.fitness, digits), _cell(each.hidden, 3), _cell(each.links, 3)]
+        )
     return rows
 
 
@@ -101,7 +102,7 @@ def _cell(estimate: Estimate, digits: int, infinite: str | None = None) -> str:
         return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
     value, low, high = map(number, estimate)
-    return value if math.isnan(estimate.low) else f"{value}\n{low} to {high}"
+    return value if math.isnan(estimate.low) or low == infinite else f"{value}\n{low} to {high}"
 
 
 def _explanation(groups: dict[str, list[Run]], can_succeed: bool) -> str:

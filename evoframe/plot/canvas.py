@@ -2,21 +2,26 @@
 
 import io
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
 
-import matplotlib
+import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from evoframe.errors import EvoframeError
+from evoframe.kernels import Array
 from evoframe.network import Network
 from evoframe.records import Result
 
 # These stay apart for readers who cannot tell red from green.
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#555555"
 INCHES = (6.4, 4.0)
-_LONGEST_TEXT = 28
+# For users' text, which must reach neither TeX nor matplotlib's own reader of formulas.
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+_FOR_FILES: dict[str, Any] = {"svg.fonttype": "none", "svg.hashsalt": ""}
+_LONGEST_TEXT, _WIDE_RANGE = 28, 30
 
 
 def axes(given: Axes | None, inches: tuple[float, float] = INCHES) -> Axes:
@@ -42,16 +47,34 @@ def as_network(given: Any) -> Network:
 
 
 def plain(value: Any) -> str:
-    """A user's name or label, on one short line, and never read as a formula."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(value))
-    return (text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…").replace("$", r"\$")
+    """A user's name or label on one short line. Long ones mostly differ at an end."""
+    text, half = "".join(letter if letter.isprintable() else " " for letter in str(value)), _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def as_svg(draw: Callable[[Axes], Any], inches: tuple[float, float] = INCHES) -> str:
-    """Without pyplot, so that no window opens. Text stays text, for which the viewer finds a font."""
-    figure, out = Figure(inches, layout="constrained"), io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+def add_legend(ax: Axes, handles: Sequence[Any], labels: Iterable[str], **style: Any) -> None:
+    """The texts are set afterwards, since matplotlib may hide a label that starts with an underscore."""
+    legend = ax.legend(handles, ["?"] * len(handles), **style)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **AS_TYPED)
+
+
+def is_wide(values: Array) -> bool:
+    """Whether they call for a logarithmic axis."""
+    values = values[np.isfinite(values)]
+    return bool(len(values) and 0 < values.min() < values.max() / _WIDE_RANGE)
+
+
+def rendered(
+    draw: Callable[[Axes], Any], kind: Literal["png", "svg"], inches: tuple[float, float] = INCHES
+) -> bytes:
+    """Without pyplot, so that no window opens, and in the default style, since the user's may need other files.
+
+    In SVG text stays text, for which the viewer finds a font.
+    """
+    with matplotlib.style.context(["default", _FOR_FILES]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure, out = Figure(inches, layout="constrained"), io.BytesIO()
         draw(figure.subplots())
-        figure.savefig(out, format="svg", dpi=144, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        figure.savefig(out, format=kind, dpi=144, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return out.getvalue()

@@ -11,13 +11,15 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 from matplotlib.transforms import ScaledTranslation
 
-from evoframe.kernels import Array
+from evoframe.kernels import ACTIVATIONS, Array
 from evoframe.network import Network
-from evoframe.plot.canvas import BLUE, GREY, ORANGE, as_network, axes, plain
+from evoframe.plot.canvas import AS_TYPED, BLUE, GREY, ORANGE, add_legend, as_network, axes, plain
 from evoframe.plot.layout import depths, heights
 from evoframe.records import Result
+from evoframe.wording import size_of
 
-_FILLS = ("#f0e442", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000", "#999999", "#ffffff")
+_BUILT_IN_FILLS = ("#bbbbbb", "#f0e442", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000")
+_FILLS = dict(zip(ACTIVATIONS, _BUILT_IN_FILLS, strict=True))
 _KEY: dict[str, Any] = {"ncols": 6, "frameon": False, "fontsize": 8, "columnspacing": 1, "handletextpad": 0.4}
 # In points.
 _LARGEST_NODE, _LARGEST_TEXT, _SMALLEST_TEXT, _WIDEST_LINK = 16, 9, 6, 2.5
@@ -45,8 +47,10 @@ def network(network: Network | Result, ax: Axes | None = None) -> Axes:
     _name(ax, _output_names(network), places[n_inputs:n_ends], height, diameter / 2 + 3)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     cut = f", the strongest {_MOST_LINKS:,} drawn" * (network.n_links > _MOST_LINKS)
-    ax.set_title(f"{network.n_hidden:,} hidden nodes, {network.n_links:,} links{cut}", fontsize="medium")
-    ax.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), **_KEY)
+    ax.set_title(size_of(network) + cut, fontsize="medium")
+    add_legend(
+        ax, key, [str(each.get_label()) for each in key], loc="upper center", bbox_to_anchor=(0.5, 0), **_KEY
+    )
     ax.set_axis_off()
     return ax
 
@@ -70,7 +74,7 @@ def _name(ax: Axes, names: list[str], places: Array, room: float, offset: float)
     points = np.clip(0.85 * room * step / len(names), _SMALLEST_TEXT, _LARGEST_TEXT)
     style: dict[str, Any] = {"ha": "right" if offset < 0 else "left", "va": "center", "fontsize": points}
     for name, place in zip(names[::step], places[::step], strict=True):
-        ax.annotate(plain(name), place, (offset, 0), textcoords="offset points", **style)
+        ax.annotate(plain(name), place, (offset, 0), textcoords="offset points", **style, **AS_TYPED)
 
 
 def _draw_nodes(ax: Axes, graph: Any, places: Array, diameter: float) -> list[Line2D]:
@@ -78,7 +82,7 @@ def _draw_nodes(ax: Axes, graph: Any, places: Array, diameter: float) -> list[Li
     style: dict[str, Any] = {"linestyle": "", "markeredgecolor": GREY, "markeredgewidth": min(0.8, diameter / 8)}
     key = []
     for index, kind in enumerate(np.unique(kinds)):
-        shape, fill = ("o", _FILLS[(index - 1) % len(_FILLS)]) if kind else ("s", "white")
+        shape, fill = ("o", _FILLS.get(kind, f"C{3 + index}")) if kind else ("s", "white")
         points = diameter * (1 if kind else 0.8)
         ax.plot(*places[kinds == kind].T, marker=shape, color=fill, markersize=points, clip_on=False, **style)
         key.append(Line2D([], [], marker=shape, color=fill, markersize=8, label=plain(kind) or "input", **style))

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
-from evoframe.plot.canvas import BLUE, GREY, ORANGE, as_result, axes
+from evoframe.plot.canvas import AS_TYPED, BLUE, GREY, ORANGE, as_result, axes, is_wide
 from evoframe.records import SPECIES_SIZES, Result
 
 _LARGEST_DRAWN = 1e150  # Axes overflow on far larger values.
@@ -17,11 +17,20 @@ _FEW_POINTS, _MOST_PIXELS = 30, 1000
 
 
 def fitness(result: Result, ax: Axes | None = None) -> Axes:
-    """The best fitness so far, and the population's mean."""
-    ax = _over_time(result, ax)
-    best = _line(ax, result, "best", label="best so far", color=BLUE, drawstyle="steps-post", zorder=3)
-    mean = _line(ax, result, "mean", label="mean of the population", color=GREY, linewidth=1, alpha=0.7)
-    _show_fitness(ax, result, np.append(best, mean))
+    """The best fitness so far, or on a noisy task the champion's, and the population's mean."""
+    ax, label = _over_time(result, ax), "the champion" if result.task.noisy else "best so far"
+    best, mean = (
+        _line(ax, result, "best", label=label, color=BLUE, drawstyle="steps-post", zorder=3),
+        _column(result, "mean"),
+    )
+    # A few very bad networks would squash the curve of the best, so the mean is cut off where it strays far.
+    known = best[~np.isnan(best)] if not np.isnan(best).all() else np.zeros(1)
+    is_far = abs(mean - known.mean()) > 5 * max(np.ptp(known), 0.1 * abs(known).max() or np.inf)
+    ax.update_datalim([(0, value) for value in mean[~is_far & ~np.isnan(mean)]])
+    _show_fitness(ax, result, np.append(best, mean[~is_far]))
+    ax.set_ylim(ax.get_ylim())
+    label = "mean of the population" + ", cut off" * bool(is_far.any())
+    _line(ax, result, "mean", label=label, color=GREY, linewidth=1, alpha=0.7)
     ax.legend()
     return ax
 
@@ -78,7 +87,8 @@ def front(result: Result, ax: Axes | None = None) -> Axes:
     ax, scores = axes(ax), _drawable([point.fitness for point in points])
     ax.step([point.size for point in points], scores, "o-", where="post", color=BLUE, label="the best for its size")
     style: dict[str, Any] = {"color": ORANGE, "markersize": 13, "fillstyle": "none", "markeredgewidth": 2}
-    ax.plot(chosen.n_hidden + chosen.n_links, _drawable([result.fitness]), "o", label="the result", **style)
+    if not result.task.noisy:  # There the front has the latest raw scores, and the result a mean of many.
+        ax.plot(chosen.n_hidden + chosen.n_links, _drawable([result.fitness]), "o", label="the result", **style)
     ax.set(xlabel="hidden nodes and links")
     ax.xaxis.set_major_locator(_whole_numbers())
     _show_fitness(ax, result, np.append(scores, _drawable([result.fitness])))
@@ -116,8 +126,8 @@ def _line(ax: Axes, result: Result, name: str, **style: Any) -> Array:
 
 
 def _show_fitness(ax: Axes, result: Result, values: Array) -> None:
-    values, task = values[~np.isnan(values)], result.task
-    if not task.maximize and len(values) and 0 < 20 * values.min() < values.max():
+    task = result.task
+    if not task.maximize and is_wide(values):
         ax.set_yscale("log")
     name = task.fitness_name.replace(" on the ", "\non the ")
-    ax.set_ylabel(f"{name} ({'higher' if task.maximize else 'lower'} is better)", parse_math=False)
+    ax.set_ylabel(f"{name} ({'higher' if task.maximize else 'lower'} is better)", **AS_TYPED)

@@ -13,7 +13,7 @@ from evoframe.arrays import as_numbers, require_finite
 from evoframe.errors import EvoframeError
 from evoframe.kernels import Array
 from evoframe.network import Network
-from evoframe.plot.canvas import BLUE, ORANGE, as_network, axes, plain
+from evoframe.plot.canvas import AS_TYPED, BLUE, ORANGE, add_legend, as_network, axes, plain
 from evoframe.records import Result
 from evoframe.tasks.data import DataTask
 
@@ -51,7 +51,8 @@ def surface(
     dots = ax.scatter(points[shown, 0], points[shown, 1], area, fill, edgecolors="black", linewidths=0.3)
     dots.set_rasterized(len(shown) > _MOST_DOTS)
     first, second = map(plain, coding.input_names or ("x0", "x1"))
-    ax.set(xlabel=first, ylabel=second)
+    ax.set_xlabel(first, **AS_TYPED)
+    ax.set_ylabel(second, **AS_TYPED)
     return ax
 
 
@@ -112,5 +113,5 @@ def _draw_classes(ax: Axes, probabilities: Array, labels: Array, frame: dict[str
     ax.imshow(picture, **frame)
     if count <= _MOST_NAMED:
         key = [Patch(color=colour) for colour in colours]
-        ax.legend(key, list(map(plain, labels)), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        add_legend(ax, key, map(plain, labels), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return colours

@@ -92,19 +92,24 @@ class Gym(Task):
         return Scores.unsolved(self._mean_returns(programs, _episode_seeds(seed, 1)))
 
     def trials(self, programs: Programs, seeds: list[int]) -> Array:
+        if type(self).trial is not Gym.trial:
+            return super().trials(programs, seeds)
         episodes = np.array([_episode_seeds(seed, 1) for seed in seeds])
         return self._mean_returns(_repeated(programs, len(seeds)), episodes)
 
     def _vector_form(self, spec: Any, wish: Any) -> VectorForm | None:
         entry_point = spec and spec.vector_entry_point
         # A few episodes cannot show that somebody else's always agrees with the ordinary one.
-        if not checked("vector", wish, bool | Literal["auto"]) or (
-            wish == "auto" and not (isinstance(entry_point, str) and entry_point.startswith("gymnasium."))
-        ):
+        is_stock = entry_point and all(
+            str(each).startswith("gymnasium.") for each in (entry_point, spec.entry_point)
+        )
+        if not checked("vector", wish, bool | Literal["auto"]) or (wish == "auto" and not is_stock):
             return None
         if not entry_point:
             raise EvoframeError(f"vector=True needs an id that has a vector_entry_point. {self.name} is none.")
-        form = VectorForm(spec, self.coding, self._length)
+        form = VectorForm(
+            replace(spec, max_episode_steps=spec.max_episode_steps or self._length + 1), self.coding, self._length
+        )
         if (difference := form.difference(self._make)) and wish != "auto":
             raise EvoframeError(
                 f"The vector environment of {self.name} cannot stand in for the ordinary one: {difference}. "

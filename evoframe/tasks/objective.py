@@ -77,5 +77,10 @@ def _with_rng(function: Callable[..., float]) -> Callable[[Network, np.random.Ge
     if any(each.name == "rng" and each.kind is not each.POSITIONAL_ONLY for each in others):
         return lambda network, rng: function(network, rng=rng)
     if others and others[0].kind <= others[0].POSITIONAL_OR_KEYWORD and others[0].default is others[0].empty:
+        if others[0].name == "config":
+            raise EvoframeError(
+                f"{shown(function)} takes a config, as in neat-python. Here it gets the network itself, and "
+                "perhaps an rng: write fitness(network)."
+            )
         return function
     return None

@@ -1,7 +1,7 @@
 """Workers that all hold the same items settle among themselves who does which, with no word to the parent."""
 
 import multiprocessing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from multiprocessing.sharedctypes import RawArray
 
 MOST_CLAIMS = 4096
@@ -13,14 +13,19 @@ class Claims:
 
     def __init__(self) -> None:
         self._owners, self._lock = RawArray("q", MOST_CLAIMS), multiprocessing.get_context("spawn").Lock()
+        self._count = 0
 
     def clear(self, count: int) -> None:
-        self._owners[:count] = [0] * count
+        self._owners[:count], self._count = [0] * count, count
 
-    def take(self, job: int, count: int) -> Iterator[int]:
+    @property
+    def any_free(self) -> bool:
+        return not all(self._owners[: self._count])
+
+    def take(self, job: int, count: int, has_room: Callable[[], bool]) -> Iterator[int]:
         """Each item that is free when it is asked for. A job that runs again first gets those that it had."""
         for index in range(count):
-            if not self._owners[index]:
+            if not self._owners[index] and has_room():
                 with self._lock:
                     self._owners[index] = self._owners[index] or job
             if self._owners[index] == job:

@@ -71,6 +71,10 @@ class Journal:
         finally:
             self._cells[_JOB], _current = 0, None
 
+    def has_room(self) -> bool:
+        """For the scores of another item, if that is like the earlier ones."""
+        return bool(self._cells[_COUNT] < _MOST_SCORES / 4)
+
     def begin(self, item: int) -> None:
         self._cells[_ITEM] = -1  # It may be killed between any two of these lines.
         self._cells[_COUNT_BEFORE_ITEM] = self._cells[_COUNT]

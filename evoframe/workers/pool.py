@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count, islice
 from multiprocessing.context import SpawnContext
 from multiprocessing.sharedctypes import RawArray
@@ -83,7 +84,12 @@ class Pool:
 
     def _deal(self, items: Sequence[Any], singly: bool) -> list[tuple[bytes, int]]:
         """Every worker gets all the items and claims them one by one, unless a job for each item costs less."""
-        if not singly and len(items) <= MOST_CLAIMS and len(whole := pack(items, self._task)) <= _BYTES_FOR_A_JOB:
+        self._claims.clear(0)
+        if (
+            not singly
+            and 1 < len(items) <= MOST_CLAIMS
+            and len(whole := pack(items, self._task)) <= _BYTES_FOR_A_JOB
+        ):
             self._claims.clear(len(items))
             return [(whole, 0)] * min(self.size, len(items))
         return [(pack([item], self._task), index) for index, item in enumerate(items)]
@@ -107,9 +113,12 @@ class Pool:
                 pass
             else:  # A future fails only if a worker died, about which its journal says more.
                 if future.exception() is None and number in self._waiting:
-                    del self._waiting[number]
+                    job, self._restarts = self._waiting.pop(number), 0
                     self._results |= future.result().result()
-                    self._restarts = 0
+                    if self._claims.any_free:  # Its journal was filling up.
+                        number = next(self._numbers)
+                        self._waiting[number] = replace(job, number=number, known={}, given_up=set())
+                        self._submit(number)
             if not self._waiting or time.monotonic() >= next_look:
                 self._look()
                 next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS

@@ -57,6 +57,8 @@ class _Shares(Sequence[tuple[Genomes, Array]]):
         return len(self.cuts) - 1
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index := range(len(self))[index], range):
+            return [self[each] for each in index]
         first, end = self.cuts[index], self.cuts[index + 1]
         return self.genomes if len(self) == 1 else self.genomes.take(np.arange(first, end)), self.seeds[first:end]
 

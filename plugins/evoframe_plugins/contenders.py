@@ -1,4 +1,4 @@
-"""Ways to hand DEAP's selectors less to do, for the same picks. Several take quadratic time on a whole species."""
+"""Ways to hand DEAP's selectors less to do, with the same chances. Several take quadratic time on a species."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -27,9 +27,7 @@ def contenders(rows: Array, merit: Array) -> list[Contender]:
 
 
 def _share_of(group: list[ef.Individual]) -> Any:
-    fitness = type(group[0].fitness)()
-    fitness.wvalues = (sum(each.fitness.wvalues[0] for each in group),)
-    return fitness
+    return group[0].fitness.of(sum(each.fitness.wvalues[0] for each in group))
 
 
 def in_proportion(pick: Pick, individuals: list[ef.Individual], k: int) -> list[ef.Individual]:
