@@ -11,7 +11,7 @@ not_in_nav: examples/
 nav:
   - index.md
   - Starting: [first-run.md, concepts.md, choosing.md, neat-python.md, examples/README.md]
-  - Using: [running.md, pictures.md, tables.md, control.md, comparing.md, long-runs.md, shipping.md]
+  - Using: [running.md, pictures.md, tables.md, control.md, comparing.md, long-runs.md, gpu.md, shipping.md]
   - Extending: [algorithms.md, plugins.md, tutorial.md, architecture.md]
   - Figures: [speed.md, benchmarks.md, papers.md]
   - Reference: [api.md, reference.md, network-format.md, checkpoint-format.md, CHANGELOG.md]

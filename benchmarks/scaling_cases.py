@@ -176,7 +176,9 @@ def registered_plugin(name: str, size: Size) -> Any:
 
 
 def plugins() -> Iterator[Case]:
-    makers = {name: partial(registered_plugin, name) for name in sorted(registry.installed("plugin").names)}
+    makers = {
+        name: partial(registered_plugin, name) for name in sorted(registry.installed("plugin").names - {"cuda-sgd"})
+    }
     makers |= {name: partial(lambda plugin, _: plugin, plugin) for name, plugin in VARIANTS.items()}
     for name, make in makers.items():
         stages = stages_of(make(Size()))

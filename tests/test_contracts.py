@@ -24,6 +24,8 @@ QUICK = {
 
 @pytest.mark.parametrize("name", [each.name for each in registry.installed("plugin") if each.module == ep.__name__])
 def test_built_in_plugins_keep_the_contracts(name):
+    if name == "cuda-sgd":
+        pytest.skip("tests/test_cuda.py does this where there is a GPU")
     check_plugin(ef.plugin(name, **QUICK.get(name, {})))
 
 

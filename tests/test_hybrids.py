@@ -65,6 +65,7 @@ CHOICES = {
 def test_the_choices_cover_every_built_in_plugin():
     chosen = {type(part) for choices in CHOICES.values() for choice in choices for part in choice}
     chosen.add(ep.StartFrom)  # Its networks fit only one task, so it has tests of its own.
+    chosen.add(ep.CudaSGD)  # It needs a GPU, and is held to the results of SGD.
     assert {getattr(ep, each.attr) for each in registry.installed("plugin") if each.module == ep.__name__} <= chosen
 
 

@@ -1,7 +1,7 @@
 """SGD in JAX, with jit, vmap over the networks and scan over the batches.
 
-It runs as a script, because XLA sizes its threads by the cores that its process may use. Each line that it reads
-is the arguments of `seconds`, and it answers with the CPU seconds that the training took.
+On a CPU it runs as a script, because XLA sizes its threads by the cores that its process may use.
+Each line that it reads is the arguments of `seconds`, and it answers with the CPU seconds that the training took.
 """
 
 import json
@@ -10,10 +10,12 @@ import sys
 import time
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
-if hasattr(os, "sched_setaffinity"):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-os.environ["JAX_PLATFORMS"] = "cpu"
+if __name__ == "__main__":
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 import jax
 import jax.numpy as jnp
@@ -22,7 +24,7 @@ import numpy as np
 Layers = list[tuple[jax.Array, jax.Array]]
 
 
-def _loss(layers: Layers, X: jax.Array, y: jax.Array, axis: int) -> jax.Array:
+def layered_loss(layers: Layers, _: None, X: jax.Array, y: jax.Array, axis: int) -> jax.Array:
     """The units of a layer lie along `axis`, and the rows along the other."""
 
     def linear(X: jax.Array, weights: jax.Array, biases: jax.Array) -> jax.Array:
@@ -38,12 +40,16 @@ def _loss(layers: Layers, X: jax.Array, y: jax.Array, axis: int) -> jax.Array:
     return -jnp.mean(jnp.sum(targets * jax.nn.log_softmax(logits, axis), axis))
 
 
-@partial(jax.jit, static_argnames=("batch", "axis"))
-def _train(networks: Layers, X: jax.Array, y: jax.Array, orders: jax.Array, batch: int, axis: int) -> Layers:
+@partial(jax.jit, static_argnames=("batch", "loss", "setting"))
+def train(
+    networks: Any, masks: Any, X: jax.Array, y: jax.Array, orders: jax.Array, batch: int, loss: Any, setting: int
+) -> Any:
     """An epoch for each order of the rows. All networks see the same batches, which spares JAX some work."""
 
     def step(state: tuple[Layers, Layers], rows: jax.Array) -> tuple[tuple[Layers, Layers], None]:
-        slopes = jax.vmap(jax.grad(partial(_loss, axis=axis)), (0, None, None))(state[0], X[rows], y[rows])
+        slopes = jax.vmap(jax.grad(lambda network, mask: loss(network, mask, X[rows], y[rows], setting)))(
+            state[0], masks
+        )
         speeds = jax.tree.map(lambda speed, slope: 0.9 * speed + slope, state[1], slopes)
         return (jax.tree.map(lambda weight, speed: weight - 0.1 * speed, state[0], speeds), speeds), None
 
@@ -55,18 +61,22 @@ def _train(networks: Layers, X: jax.Array, y: jax.Array, orders: jax.Array, batc
     return jax.lax.scan(epoch, (networks, jax.tree.map(jnp.zeros_like, networks)), orders)[0][0]
 
 
-def seconds(shape: list[int], batch: int, epochs: int, size: int, n_rows: int, seed: int, axis: int) -> float:
-    """The rows are shuffled off the clock, because JAX does that slowly on a CPU."""
-    rng = np.random.default_rng(seed)
-    networks = [
+def random_layers(rng: np.random.Generator, shape: list[int], size: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [
         (rng.normal(0, fan_in**-0.5, (size, fan_in, fan_out)), rng.normal(0, fan_in**-0.5, (size, fan_out)))
         for fan_in, fan_out in pairwise(shape)
     ]
+
+
+def seconds(shape: list[int], batch: int, epochs: int, size: int, n_rows: int, seed: int, axis: int) -> float:
+    """The rows are shuffled off the clock, because JAX does that slowly on a CPU."""
+    rng = np.random.default_rng(seed)
+    networks = random_layers(rng, shape, size)
     X, y = rng.normal(size=(n_rows, shape[0])), np.arange(n_rows) % max(2, shape[-1])
     orders = np.array([rng.permutation(n_rows) for _ in range(epochs)])
-    arguments = jax.block_until_ready(jax.tree.map(jnp.asarray, (networks, X, y, orders)))
+    arguments = jax.block_until_ready(jax.tree.map(jnp.asarray, (networks, None, X, y, orders)))
     started = time.process_time()
-    jax.block_until_ready(_train(*arguments, batch, axis))
+    jax.block_until_ready(train(*arguments, batch, layered_loss, axis))
     return time.process_time() - started
 
 

@@ -2,8 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable
+from itertools import tee
 from statistics import median
 from typing import Any, NamedTuple
+
+from experiment import Experiment, print_table
 
 
 class Race(NamedTuple):
@@ -26,6 +29,17 @@ class Race(NamedTuple):
         target = "" if self.target is None else shown(self.target) if self.theirs is None else f"{self.target:.3g}"
         theirs = ["", ""] if self.theirs is None else [shown(self.theirs), f"{self.theirs / self.ours:.3g}"]
         return [self.work, shown(self.ours), self.peer, *theirs, target, self.note]
+
+
+def hold(experiment: Experiment, races: Iterable[Race]) -> None:
+    """Print each as it ends, and exit by their targets."""
+    shown_races, held = tee(races)
+    header = ["Work", "evoframe", "Peer", "Its time", "Times as fast", "Target", "Note"]
+    print_table(header, (race.cells() for race in shown_races))
+    for race in held:
+        if race.target is not None:
+            experiment.target(f"{race.work} {race.peer}".strip(), race.is_met)
+    experiment.finish()
 
 
 def shown(seconds: float) -> str:

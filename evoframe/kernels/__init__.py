@@ -1,9 +1,10 @@
 """Compiled building blocks. The names here are for plugins that bring kernels of their own."""
 
 from evoframe.kernels.activation_names import Activation, activation_name, activation_number
-from evoframe.kernels.activations import ACTIVATIONS
-from evoframe.kernels.backward import Tape, add_gradient, new_tape, prepare_tape
+from evoframe.kernels.activations import ACTIVATIONS, activate, needs_sum, pull_back
+from evoframe.kernels.backward import Tape, add_gradient, new_tape, prepare_tape, seed_errors
 from evoframe.kernels.compiler import Array, fixed_kernel, inline, kernel
+from evoframe.kernels.device import DEVICE_ROW, device_function, for_device
 from evoframe.kernels.editing import (
     NodeKind,
     append_link,
@@ -39,15 +40,17 @@ from evoframe.kernels.lanes import (
     store,
     zeros_like,
 )
-from evoframe.kernels.losses import Batch, Table, mean_loss, new_batch
+from evoframe.kernels.losses import Batch, Table, judge, mean_loss, new_batch, output_slots
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.pausing import WORK_BETWEEN_PAUSES, pause
 from evoframe.kernels.programs import Program, Programs, decode, program_at, write_back
+from evoframe.kernels.stages import Stages, new_stages, plan_stages
 from evoframe.kernels.stepping import CompiledNetwork, reset, step
-from evoframe.kernels.streams import Noise, Stream, below, draw, new_stream, restart, uniform
+from evoframe.kernels.streams import Noise, Stream, below, draw, new_stream, restart, skip, uniform
 
 __all__ = [
     "ACTIVATIONS",
+    "DEVICE_ROW",
     "LINK",
     "NEW",
     "NODE",
@@ -63,9 +66,11 @@ __all__ = [
     "Noise",
     "Program",
     "Programs",
+    "Stages",
     "Stream",
     "Table",
     "Tape",
+    "activate",
     "activation_name",
     "activation_number",
     "add_gradient",
@@ -76,12 +81,15 @@ __all__ = [
     "copy_genome",
     "count_enabled",
     "decode",
+    "device_function",
     "draw",
     "find_link",
     "fixed_kernel",
+    "for_device",
     "if_less",
     "inline",
     "item",
+    "judge",
     "kernel",
     "lane_buffer",
     "layer_between",
@@ -89,20 +97,27 @@ __all__ = [
     "load",
     "mark_link",
     "mean_loss",
+    "needs_sum",
     "new_batch",
+    "new_stages",
     "new_stream",
     "new_tape",
     "nodes_of",
+    "output_slots",
     "part",
     "pause",
+    "plan_stages",
     "prepare_tape",
     "program_at",
+    "pull_back",
     "put",
     "remove_link",
     "remove_node",
     "reset",
     "resize",
     "restart",
+    "seed_errors",
+    "skip",
     "sort_links",
     "split_link",
     "square_root",

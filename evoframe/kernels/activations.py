@@ -10,7 +10,7 @@ ACTIVATIONS = ("identity", "sigmoid", "tanh", "relu", "sine", "gaussian", "abs")
 N_ACTIVATIONS = len(ACTIVATIONS)
 IDENTITY, SIGMOID, TANH, RELU, SINE, GAUSSIAN, ABS = range(N_ACTIVATIONS)
 
-_LOG2_E = 1.4426950408889634
+_LOG2_E, _TURNS = 1.4426950408889634, 0.5 / math.pi
 # Adding 1.5 * 2**23 to a float32 rounds it to an integer, held in the lowest bits. 127 is the exponent's bias.
 _ROUNDER = 1.5 * 2**23 + 127
 
@@ -59,7 +59,7 @@ def _sine_of_turns(turns: Lanes) -> Lanes:
 
 
 @inline
-def _registered(activation: int, column: int, x: Lanes) -> Lanes:
+def call_registered(activation: int, column: int, x: Lanes) -> Lanes:
     address = address_of(activation, column)
     return call_on_lanes(address, x) if address else x * math.nan
 
@@ -77,12 +77,12 @@ def activate(activation: int, x: Lanes) -> Lanes:
     if activation == IDENTITY:
         return x
     if activation == SINE:
-        return _sine_of_turns(x * (0.5 / math.pi))
+        return _sine_of_turns(x * _TURNS)
     if activation == GAUSSIAN:
         return exp(0.0 - x * x)
     if activation == ABS:
         return magnitude(x)
-    return _registered(activation, FUNCTION, x)
+    return call_registered(activation, FUNCTION, x)
 
 
 @inline
@@ -103,9 +103,9 @@ def pull_back(activation: int, x: Lanes, value: Lanes, error: Lanes) -> Lanes:
     if activation == IDENTITY:
         return error
     if activation == SINE:
-        return error * _sine_of_turns(x * (0.5 / math.pi) + 0.25)
+        return error * _sine_of_turns(x * _TURNS + 0.25)
     if activation == GAUSSIAN:
         return error * (-2.0 * x * value)
     if activation == ABS:
         return if_less(x, 0.0, 0.0 - error, error)
-    return error * _registered(activation, DERIVATIVE, x)
+    return error * call_registered(activation, DERIVATIVE, x)

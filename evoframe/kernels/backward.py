@@ -94,7 +94,7 @@ def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
 
 
 @inline
-def _seed_errors(table: Table, batch: Batch, share: Lanes) -> None:
+def seed_errors(table: Table, batch: Batch, share: Lanes) -> None:
     """Turn the outputs' misses into derivatives of the loss.
 
     Cross-entropy cancels the derivative of its sigmoid or softmax, so there the miss is all that is left.
@@ -192,7 +192,7 @@ def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape
             store(batch.values, 1 + column, load(batch.values, 1 + column) + load(tape.jitter, column))
         _forward(batch, tape)
         loss += total(weighted(table, batch, count, judge(table, batch)))
-        _seed_errors(table, batch, weighted(table, batch, count, repeated(batch.values, 1.0 / len(rows))))
+        seed_errors(table, batch, weighted(table, batch, count, repeated(batch.values, 1.0 / len(rows))))
         _backward(table, batch, tape)
         add_slopes(program, count, batch.values, batch.errors, tape.slopes, tape.gradient)
         for term in range(min(len(tape.squares), len(program.sources))):

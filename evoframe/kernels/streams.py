@@ -47,8 +47,14 @@ def restart(stream: Stream, seed: int, row: int) -> None:
 
 
 @inline
+def skip(stream: Stream, count: int) -> None:
+    """Pass over this many draws of `below` or `uniform`."""
+    stream[0] += np.uint64(count) * _GOLDEN
+
+
+@inline
 def _bits(stream: Stream) -> np.uint64:
-    stream[0] += _GOLDEN
+    skip(stream, 1)
     return scramble(stream[0])
 
 

@@ -21,6 +21,7 @@ from evoframe_plugins.statistics import RecordStatistics
 from evoframe_plugins.tabular import SampleSizeCost, WideStart, tabular
 from evoframe_plugins.trainers.baldwinian import Baldwinian
 from evoframe_plugins.trainers.cma import CMA
+from evoframe_plugins.trainers.cuda.plugin import CudaSGD
 from evoframe_plugins.trainers.focused import FocusedCMA
 from evoframe_plugins.trainers.genetic import GeneticTrainer
 from evoframe_plugins.trainers.lbfgs import LBFGS
@@ -40,6 +41,7 @@ __all__ = [
     "ChangeWeight",
     "ConstantGrowth",
     "ConstantIntensity",
+    "CudaSGD",
     "Duel",
     "Evidence",
     "FocusedCMA",

@@ -6,7 +6,8 @@ from typing import Annotated, Literal, TypeAlias, cast
 import evoframe as ef
 from evoframe.kernels import WIDTH, Array, decode, pause, write_back
 from evoframe_plugins.choices import NonNegative
-from evoframe_plugins.trainers.descent import DONE, READING, Descent, descend, new_workspace
+from evoframe_plugins.trainers.descent import DONE, READING, descend, new_workspace
+from evoframe_plugins.trainers.schedule import Descent
 from evoframe_plugins.trainers.stopping import Evidence, StoppingRule, TwoWindows, ValidationPatience, compile_rule
 
 _Range: TypeAlias = tuple[ef.Positive, ef.Positive]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple, TypeAlias
 
 import evoframe as ef
-from evoframe.kernels import Array, Tape, inline, item
+from evoframe.kernels import Array, inline, item
 from evoframe_plugins.choices import NonNegative
 
 NEVER, WINDOWS, PATIENCE, EVIDENCE, FUNCTION = range(5)
@@ -84,12 +84,12 @@ def windows_agree(readings: Array, factor: float) -> bool:
 
 
 @inline
-def evidence_of(tape: Tape, n_terms: int, n_rows: int) -> float:
-    """The evidence of the batch on the tape, over the weights whose gradient varies between its rows."""
+def evidence_of(gradient: Array, squares: Array, n_terms: int, n_rows: int) -> float:
+    """The evidence of a batch, over the weights whose gradient varies between its rows."""
     ratios, n_live = 0.0, 0
     for term in range(n_terms):
-        mean = float(item(tape.gradient, term))
-        spread = n_rows * float(item(tape.squares, term)) - mean * mean  # The variance, times (m - 1) / m.
+        mean = float(item(gradient, term))
+        spread = n_rows * float(item(squares, term)) - mean * mean  # The variance, times (m - 1) / m.
         if spread > 0:
             ratios, n_live = ratios + mean * mean / spread, n_live + 1
     return 1 - (n_rows - 1) * ratios / max(n_live, 1)
