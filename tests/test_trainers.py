@@ -246,3 +246,11 @@ def test_cma_survives_a_flat_landscape(score):
     calls = iter(range(10**6))
     task = ef.Objective(lambda _: score if next(calls) > 3 else 1.0, n_inputs=1, n_outputs=1)
     assert trained(ep.CMA(generations=500), task, hidden=())[0].result.fitness == 1
+
+
+@pytest.mark.parametrize(("batch_size", "epochs"), [(4, 6), (2, 10)])
+def test_readings_are_shorter_where_one_batch_holds_all_rows(batch_size, epochs):
+    """At this factor, the first two readings agree."""
+    trainer = ep.SGD(batch_size=batch_size, stop=ep.TwoWindows(factor=1, window=1, updates=10, full_batch=3))
+    logbook = ef.Evolution(ep.cheat(size=2).swap(trainer), endless_xor(), seed=1).evolve(1).logbook
+    assert logbook.select("evaluations") == [2, 2 + 2 * (epochs + 1)]

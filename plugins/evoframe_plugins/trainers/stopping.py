@@ -27,12 +27,14 @@ class TwoWindows:
     That is eq. 4 of Moberg (2020). A window is `window` readings of the training error. Each reading is the
     mean over `updates` updates, or with None over an epoch, as in the thesis; on few rows, that stops too early.
     An error that falls towards zero never meets the rule, so training also stops at a reading below `floor`.
+    Where one batch holds all rows there is no noise to average out, and `full_batch` can replace `updates`.
     """
 
     factor: ef.Probability = 0.01
     window: ef.Count = 10
     updates: ef.Count | None = 32
     floor: NonNegative = 0.001
+    full_batch: ef.Count | None = None
 
 
 @ef.settings
@@ -65,7 +67,8 @@ StoppingRule: TypeAlias = TwoWindows | ValidationPatience | Evidence | Callable[
 
 def compile_rule(stop: StoppingRule, updates_an_epoch: int) -> Rule:
     if isinstance(stop, TwoWindows):
-        return Rule(WINDOWS, stop.updates or updates_an_epoch, stop.window, stop.factor, stop.floor)
+        updates = stop.full_batch if stop.full_batch and updates_an_epoch == 1 else stop.updates
+        return Rule(WINDOWS, updates or updates_an_epoch, stop.window, stop.factor, stop.floor)
     if isinstance(stop, ValidationPatience):
         return Rule(PATIENCE, stop.updates or updates_an_epoch, stop.patience)
     if isinstance(stop, Evidence):
