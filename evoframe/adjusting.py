@@ -26,10 +26,11 @@ class Adjustment:
 
     def words(self) -> list[str]:
         """As the command line takes it."""
-        named = [
-            (f"--{name}", value) for name in ("without", "swap", "add", "set") for value in getattr(self, name)
-        ]
-        return [word for pair in named for word in pair] + ["--size", str(self.size)] * (self.size is not None)
+        words = []
+        for name in ("without", "swap", "add", "set"):
+            for value in getattr(self, name):
+                words += [f"--{name}", value]
+        return words if self.size is None else [*words, "--size", str(self.size)]
 
     def apply(self, algorithm: Algorithm) -> Algorithm:
         changed: dict[str, dict[str, Any]] = defaultdict(dict)

@@ -22,10 +22,10 @@ def genomes_from(networks: Sequence[Network], task: Task) -> Genomes:
 def _genome_from(network: Network, task: Task) -> Genomes:
     described = network.describe()
     genome, coding = network_file.read_document(described | {"links": _merged(described["links"])})
-    (nodes, links, *_), n_inputs, n_fixed = genome.genes, task.n_inputs, task.n_inputs + task.n_outputs
-    _require_fit(
-        network, coding, task, {activation_name(each) for each in nodes["activation"][n_inputs:n_fixed].tolist()}
-    )
+    nodes, links = genome.genes.nodes, genome.genes.links
+    n_inputs, n_fixed = task.n_inputs, task.n_inputs + task.n_outputs
+    activations = {activation_name(each) for each in nodes["activation"][n_inputs:n_fixed].tolist()}
+    _require_fit(network, coding, task, activations)
     old, columns = coding.scaling.copy(), _columns(coding, task.coding)
     old[columns] = old[:n_inputs].copy()
     from_input = links["source"] < n_inputs

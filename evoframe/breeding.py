@@ -53,13 +53,13 @@ class Breeder:
         traits = self._run.traits = self._inherit_traits(population, fitter)
         offspring = self._mutate(population, self._cross_over(population, parents))
         trained, evaluations, inherited = self._train(self._numbered(offspring))
-        members = population.members.take(
-            kept, Members(trained if inherited is None else inherited, trained, traits)
-        )
+        children = Members(trained if inherited is None else inherited, trained, traits)
+        members = population.members.take(kept, children)
         species = population.species[np.concatenate([kept, fitter])]
-        known, unscored = (
-            (np.zeros(0), members.trained) if self._run.task.noisy else (population.fitness[kept], trained)
-        )
+        if self._run.task.noisy:  # Kept parents are scored again.
+            known, unscored = np.zeros(0), members.trained
+        else:
+            known, unscored = population.fitness[kept], trained
         return Brood(members, species, known, unscored, population.fitness[fitter], evaluations)
 
     def _plan(self, population: Population) -> tuple[Array, int]:
@@ -106,10 +106,8 @@ class Breeder:
         growth = self._count("structural_edits", population, offspring, lowest=-(2**31))
         if len(growth) and growth.min() < 0:
             self._rates.require_shrinking()
-        edits, rates = (
-            np.zeros((len(mutations), count), np.int64),
-            self._rates.for_children(self._run.traits, count),
-        )
+        edits = np.zeros((len(mutations), count), np.int64)
+        rates = self._rates.for_children(self._run.traits, count)
         allot_edits(rates, totals, growth, self._run.seed_for("edits"), edits)
         for index, mutation in enumerate(mutations):
             offspring = mutation.genomes(mutation(offspring=offspring, edits=edits[index]), count)

@@ -73,7 +73,7 @@ def resume(arguments: Namespace) -> None:
         _options(recipe, arguments) as options,
     ):
         evolution = Evolution.resume(folder.checkpoint, *_make(recipe), **options, checkpoint=_keeper(folder))
-        Limits(0, **limits)
+        Limits(0, **limits)  # They are refused before the folder changes.
         recipe = _with_leg(recipe, evolution, arguments)
         if any(limit is not None for limit in limits.values()):
             _evolve(evolution, recipe, folder, limits)

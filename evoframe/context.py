@@ -84,11 +84,9 @@ class Context:
     def success(self) -> float | None:
         """The share of the last generation's children that beat their fitter parent; None if there were none."""
         children, parents = self._run.outcome
-        return (
-            float(np.mean(children > parents if self.task.maximize else children < parents))
-            if len(parents)
-            else None
-        )
+        if not len(parents):
+            return None
+        return float(np.mean(children > parents if self.task.maximize else children < parents))
 
     def part(self, number: int) -> "Context":
         """The same, with other randomness."""

@@ -64,12 +64,12 @@ class Inspector:
         if self.trusted:
             return returned
         array = self._as_array(returned)
-        if (array.ndim != 1 if shape is None else array.shape != shape) or (
-            array.size and array.dtype.kind not in "iu"
-        ):
+        fits = array.ndim == 1 if shape is None else array.shape == shape
+        if not fits or (array.size and array.dtype.kind not in "iu"):
             wanted = "a flat array of integers" if shape is None else f"integers of shape {shape}"
             raise self.fault(f"{array.dtype} of shape {array.shape}, not {wanted}")
         array = array.astype(np.int64, order="C")
+        # On a small array, `argmin` takes less time than `min`.
         if array.size and not lowest <= array.item(array.argmin()) <= array.item(array.argmax()) < below:
             raise self.fault(f"numbers from {array.min()} to {array.max()}, not from {lowest} to {below - 1}")
         return array

@@ -57,7 +57,9 @@ class Limits:
 
     def estimate(self, generation: int) -> float | None:
         """The seconds that are left at the pace so far, unless the task is solved or the run makes progress."""
-        seconds, (first, started) = self._deadline - (now := time.monotonic()), self._clock or (generation, 0)
+        now = time.monotonic()
+        seconds = self._deadline - now
+        first, started = self._clock or (generation, 0)
         if generation > first:
             generations = self._stall.generations_left if self._stall else self._last_generation - generation
             seconds = min(seconds, min(generations, 1e18) * (now - started) / (generation - first))
@@ -95,9 +97,8 @@ class Limits:
             return "generations"
         if time.monotonic() >= self._deadline:
             return "seconds"
-        if self._stall and self._stall.has_lasted(
-            records.leader.fitness.wvalues[0], population, records.evaluations
-        ):
+        stall = self._stall
+        if stall and stall.has_lasted(records.leader.fitness.wvalues[0], population, records.evaluations):
             return "stalled"
         return None
 
@@ -130,8 +131,9 @@ class _Stall:
             return False
         work = population.task.work(population.genomes, training=spent > 2 * len(population))
         each = _PYTHON_WORK if work is None else _EVALUATION_WORK + work / len(population)
-        self.work += _GENERATION_WORK + spent * each
+        latest = _GENERATION_WORK + spent * each
+        self.work += latest
         self.generations += 1
         lacking = _PATIENT_WORK * population.task.patience - self.work
-        self._patience = max(_PATIENT_GENERATIONS, self.generations + lacking / (_GENERATION_WORK + spent * each))
+        self._patience = max(_PATIENT_GENERATIONS, self.generations + lacking / latest)
         return self.generations >= _PATIENT_GENERATIONS and lacking <= 0

@@ -169,7 +169,8 @@ class Population:
     @property
     def n_worse(self) -> Array:
         """For each genome, how many have a lower merit."""
-        counts, worst_first = np.empty(len(self), np.int64), self.merit[rows := self.ranking[::-1]]
+        rows = self.ranking[::-1]
+        counts, worst_first = np.empty(len(self), np.int64), self.merit[rows]
         counts[rows] = worst_first.searchsorted(worst_first)  # In order, the searches stay in the cache.
         return counts
 
@@ -190,11 +191,12 @@ class Population:
     ) -> list[Individual]:
         """These rows, or all, for DEAP. Their `fitness` is made from these `scores`."""
         rows = np.arange(len(self)) if rows is None else np.asarray(rows, np.int64)
-        kind, individuals = Maximized if self.task.maximize or scores == "shares" else Minimized, []
+        kind = Maximized if self.task.maximize or scores == "shares" else Minimized
         merits = as_merit(self.fitness * kind.weights[0]) if scores == "fitness" else getattr(self, scores)
-        for row, merit in zip(rows.tolist(), merits[rows].tolist(), strict=True):
-            individuals.append(Individual(self.members.trained, row, kind.of(merit), self.task.coding))
-        return individuals
+        return [
+            Individual(self.members.trained, row, kind.of(merit), self.task.coding)
+            for row, merit in zip(rows.tolist(), merits[rows].tolist(), strict=True)
+        ]
 
     def detached(self, rows: list[int]) -> list[Individual]:
         """As `individuals`, for keeping: they hold only the genes of these rows."""

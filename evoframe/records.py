@@ -21,18 +21,16 @@ _HALL_SIZE = 5
 # A row's dictionary from each species to its size, unless all are in species 0. It is no column to be printed.
 SPECIES_SIZES = "species_sizes"
 _OWN_COLUMNS = {
-    *[
-        "generation",
-        "evaluations",
-        "lost",
-        "best",
-        "mean",
-        "hidden",
-        "links",
-        "mean_hidden",
-        "mean_links",
-        "species",
-    ],
+    "generation",
+    "evaluations",
+    "lost",
+    "best",
+    "mean",
+    "hidden",
+    "links",
+    "mean_hidden",
+    "mean_links",
+    "species",
     SPECIES_SIZES,
 }
 
@@ -191,9 +189,8 @@ class Records:
             row[name] = float(np.median(column))
         self.logbook.record(**row)
         if species.labels[-1]:  # `record` would make a chapter of it.
-            self.logbook[-1][SPECIES_SIZES] = dict(
-                zip(species.labels.tolist(), species.sizes.tolist(), strict=True)
-            )
+            sizes = dict(zip(species.labels.tolist(), species.sizes.tolist(), strict=True))
+            self.logbook[-1][SPECIES_SIZES] = sizes
         self.amend(extra)
 
     def amend(self, extra: dict[str, Any]) -> None:

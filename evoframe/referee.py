@@ -70,7 +70,8 @@ class Referee:
     def scores_as_before(self, champion: Champion, generation: int) -> bool:
         """Whether its latest trial, made in this generation, still gives the same."""
         (now,) = self._uncounted(champion.individual, [self._run.seed_at(generation, "panel")])
-        return not abs(now - champion.scores[0]) > 1e-6 * abs(now) if math.isfinite(now) else True
+        has_changed = math.isfinite(now) and abs(now - champion.scores[0]) > 1e-6 * abs(now)
+        return not has_changed
 
     def _counted(self, individual: Individual, seeds: list[int]) -> Array:
         self._records.evaluations += len(seeds)

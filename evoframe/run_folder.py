@@ -117,7 +117,8 @@ class RunFolder:
             if (version := checked("its version", fields.pop("version"), Count)) > VERSION:
                 raise EvoframeError(f"it has format version {version}, newer than {VERSION}. Upgrade evoframe.")
             fields["adjustments"] = [Adjustment(**each) for each in fields["adjustments"]]
-            return Recipe(**fields | {"legs": [Leg(**each) for each in fields["legs"]] if version > 1 else ()})
+            fields["legs"] = [Leg(**each) for each in fields["legs"]] if version > 1 else ()
+            return Recipe(**fields)
 
     def write_result(self, result: Result) -> None:
         result.network.save(self.model)

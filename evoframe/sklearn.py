@@ -106,9 +106,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """Threads, because processes would each need a copy of the rows."""
         if checked("n_jobs", self.n_jobs, int | None) == 0:
             raise EvoframeError("n_jobs must be a number of threads, -1 for all cores, or None, not 0.")
-        return (
-            None if self.n_jobs is None else stack.enter_context(ThreadPoolExecutor(effective_n_jobs(self.n_jobs)))
-        )
+        if self.n_jobs is None:
+            return None
+        return stack.enter_context(ThreadPoolExecutor(effective_n_jobs(self.n_jobs)))
 
     def _rows(self, X: ArrayLike) -> Array:
         check_is_fitted(self)

@@ -57,8 +57,9 @@ def check_plugin(plugin: Any) -> None:
     - Selection, replacement and merit do not prefer the worse, whether scores are minimised or maximised.
     - Speciation puts equal genomes in one species.
     """
-    plugin, refusals = registry.plugin(plugin) if isinstance(plugin, str) else plugin, []
-    tasks, gains = list(_tasks()), {False: list[float](), True: list[float]()}
+    plugin = registry.plugin(plugin) if isinstance(plugin, str) else plugin
+    tasks, refusals = list(_tasks()), []
+    gains: dict[bool, list[float]] = {False: [], True: []}  # by whether the task maximises
     for task, size in product(tasks, _SIZES):
         started = False
         try:
@@ -116,9 +117,8 @@ def _around(plugin: Any, size: int) -> Algorithm:
 def _check_on(plugin: Any, task: Task, size: int, gains: list[float]) -> None:
     states = random.getstate(), pickle.dumps(np.random.get_state())
     held = {hook for hook in hooks_of(plugin) if STAGES.get(hook) in stages_of(plugin)}
-    first = _history(
-        _around(plugin, size).add(_Auditor(held, gains, getattr(plugin, "replaces_children", False))), task
-    )
+    auditor = _Auditor(held, gains, getattr(plugin, "replaces_children", False))
+    first = _history(_around(plugin, size).add(auditor), task)
     _require((random.getstate(), pickle.dumps(np.random.get_state())) == states, "it uses a global random state.")
     _require(
         _history(_around(plugin, size), task) == first,

@@ -76,18 +76,14 @@ class Adapting:
 
     def _groups(self, context: Context) -> list[tuple[Any, Array, Context]]:
         rows_with: dict[tuple[float, ...], list[int]] = {}
-        for row, values in enumerate(
-            zip(*(context.traits[name].tolist() for name in self.names.values()), strict=True)
-        ):
+        columns = [context.traits[name].tolist() for name in self.names.values()]
+        for row, values in enumerate(zip(*columns, strict=True)):
             rows_with.setdefault(values, []).append(row)
-        return [
-            (
-                dataclasses.replace(self.base, **dict(zip(self.names, values, strict=True))),
-                np.array(rows),
-                context.part(rows[0]),
-            )
-            for values, rows in rows_with.items()
-        ]
+        groups = []
+        for values, rows in rows_with.items():
+            plugin = dataclasses.replace(self.base, **dict(zip(self.names, values, strict=True)))
+            groups.append((plugin, np.array(rows), context.part(rows[0])))
+        return groups
 
 
 def _call(hook: Any, offspring: Genomes, context: Context, **others: Any) -> Any:

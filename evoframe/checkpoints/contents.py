@@ -132,10 +132,11 @@ def _read_standing(run: dict[str, Any], rows: list[dict[str, Any]], task: Task) 
 
 def _read_population(fields: dict[str, Any], task: Task) -> Population:
     fitness = column("its fitness", fields["fitness"], np.float64)
-    genomes = _genomes(fields["genomes"], size := len(fitness))
+    size = len(fitness)
+    genomes = _genomes(fields["genomes"], size)
     trained = genomes if fields["trained"] is None else _genomes(fields["trained"], size)
-    merit, species = column("its merit", fields["merit"], np.float64, size), fields["species"]
-    species = column("its species", species, np.int64, size)
+    merit = column("its merit", fields["merit"], np.float64, size)
+    species = column("its species", fields["species"], np.int64, size)
     if size < 2 or np.isnan(merit).any() or species.min() < 0:
         raise EvoframeError("its population has under two genomes, a merit of NaN or a negative species.")
     traits = {

@@ -53,7 +53,8 @@ class Keeper:
         try:
             save(self._path)
         except (OSError, EvoframeError) as error:
-            if self._required if isinstance(error, EvoframeError) else not self._path.exists():
+            is_fatal = self._required if isinstance(error, EvoframeError) else not self._path.exists()
+            if is_fatal:
                 raise
             if str(error) != self._warned:
                 _logger.warning("No checkpoint was written, and the last one stays. %s", error)

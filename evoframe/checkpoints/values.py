@@ -106,8 +106,8 @@ def _genomes(fields: dict[str, Any], task: Task) -> Genomes:
     nodes, links = _records(fields["nodes"], NODE), _records(fields["links"], LINK)
     numbers = np.array([activation_number(name) for name in fields["activations"]], np.int32)
     nodes["activation"] = numbers[nodes["activation"]]
-    starts = (column(name, fields[name], np.int64) for name in ("node_start", "link_start"))
-    genomes = Genomes(Genes(nodes, links, next(starts), next(starts), task.n_inputs, task.n_outputs))
+    node_start, link_start = (column(name, fields[name], np.int64) for name in ("node_start", "link_start"))
+    genomes = Genomes(Genes(nodes, links, node_start, link_start, task.n_inputs, task.n_outputs))
     if fault := find_fault(genomes.genes):
         raise EvoframeError(f"it holds a genome that {fault}.")
     return genomes

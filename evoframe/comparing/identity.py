@@ -59,8 +59,10 @@ class _Describer:
         if value is None or isinstance(value, int | float | complex | str | bytes | range | Enum):
             return repr(value)
         if id(value) not in self._seen and self._depth < _DEEPEST:
-            self._seen[id(value)], self._depth = (value, "..."), self._depth + 1
-            self._seen[id(value)], self._depth = (value, self._compound(value)), self._depth - 1
+            self._seen[id(value)] = value, "..."  # in case it holds itself
+            self._depth += 1
+            self._seen[id(value)] = value, self._compound(value)
+            self._depth -= 1
         return self._seen.get(id(value), (value, "..."))[1]
 
     def _compound(self, value: Any) -> str:

@@ -55,7 +55,9 @@ class Pair(NamedTuple):
     @property
     def better(self) -> str | None:
         """None unless the difference is significant at 5%."""
-        return None if self.corrected_p >= 1 - CONFIDENCE else self.first if self.wins > 0.5 else self.second
+        if self.corrected_p >= 1 - CONFIDENCE:
+            return None
+        return self.first if self.wins > 0.5 else self.second
 
 
 def summarize(runs: Sequence[Run], terms: Terms, can_succeed: bool) -> Summary:

@@ -32,12 +32,10 @@ def blocks(
         _explanation(groups, can_succeed),
     ]
     if pairs:
-        unsolved = (
-            " Runs without success come last, in the order of their fitness."
-            if any("success" in pair.measure for pair in pairs)
-            else ""
-        )
-        found += [_pair_table(pairs), f"Two-sided Mann-Whitney tests, with Holm's correction of p.{unsolved}"]
+        caption = "Two-sided Mann-Whitney tests, with Holm's correction of p."
+        if any("success" in pair.measure for pair in pairs):
+            caption += " Runs without success come last, in the order of their fitness."
+        found += [_pair_table(pairs), caption]
     if endings := [row for label, runs in groups.items() for row in _endings(label, runs, can_succeed)]:
         found.append([["algorithm", "runs", "without success" if can_succeed else "ended early"], *endings])
     return [*found, *_cautions(terms, groups)]
@@ -97,8 +95,10 @@ def _summary_table(summaries: dict[str, Summary], can_succeed: bool) -> Block:
 
 def _cell(estimate: Estimate, digits: int, infinite: str | None = None) -> str:
     def number(value: float) -> str:
-        if math.isnan(value) or (infinite and math.isinf(value)):
-            return "-" if math.isnan(value) else str(infinite)
+        if math.isnan(value):
+            return "-"
+        if infinite and math.isinf(value):
+            return infinite
         return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
     value, low, high = map(number, estimate)

@@ -31,9 +31,8 @@ def _top_up(rates: Array, effects: Array, wanted: int, stream: Stream, counts: A
     for mutation in range(len(rates)):
         if effects[mutation] * wanted > 0:
             made, summed = made + counts[mutation], summed + rates[mutation]
-    boost = max(
-        1.0, 0.01 / summed
-    )  # Tiny rates would keep the loop spinning, and by then only their ratios matter.
+    # Tiny rates would keep the loop spinning, and by then only their ratios matter.
+    boost = max(1.0, 0.01 / summed)
     while made < abs(wanted):
         for mutation in range(len(rates)):
             if uniform(stream) < boost * rates[mutation] and effects[mutation] * wanted > 0:

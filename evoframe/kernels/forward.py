@@ -98,12 +98,7 @@ def answer_rows(
 
 @inline
 def advance(
-    program: Program,
-    scaling: Array,
-    use_softmax: bool,
-    state: Array,
-    observation: Any,
-    out: Array,
+    program: Program, scaling: Array, use_softmax: bool, state: Array, observation: Any, out: Array
 ) -> bool:
     """Fill `out` for one observation, and advance `state`, a flat array of three times `n_slots`."""
     n_slots, first_hidden = len(state) // 3, 1 + len(scaling)

@@ -41,9 +41,8 @@ def add_at(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Add the lanes to `array.flat[index:]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        _add_to(
-            builder, builder.gep(_data(context, builder, signature, arguments, 0), [arguments[1]]), arguments[2]
-        )
+        start = builder.gep(_data(context, builder, signature, arguments, 0), [arguments[1]])
+        _add_to(builder, start, arguments[2])
 
     return types.void(array, types.intp, lanes), emit
 

@@ -19,9 +19,8 @@ class Slopes(NamedTuple):
     # By term, the slots of its source and of its unit. Both have `EIGHT` valid slots to spare.
     sources: Array
     targets: Array
-    blocks: (
-        Array  # the first unit and the end of each, and after them a block of no units at the end of the program
-    )
+    # The first unit and the end of each block, and after them a block of no units at the end of the program.
+    blocks: Array
     panel: Array  # a lane buffer, by row of the batch
     fours: bool  # whether to serve two pairs at once
 
@@ -89,12 +88,8 @@ def _add_block(
         width = min(WIDTH, end - start)
         transpose(values, part(sources, start, start + width), panel, 0)
         for index in range(0, n_in_fours, 4):
-            two, next_two, upper, lower = (
-                part(units, index, index + 2),
-                part(units, index + 2, index + 4),
-                zeros,
-                zeros,
-            )
+            two, next_two = part(units, index, index + 2), part(units, index + 2, index + 4)
+            upper, lower = zeros, zeros
             for row in range(count):
                 upper = _add_row(upper, two, errors, row, load(panel, row))
                 lower = _add_row(lower, next_two, errors, row, load(panel, row))

@@ -196,11 +196,8 @@ def _fill_pair(each: Any, steps: Array, weights: Array, slots: Array) -> None:
 @inline
 def _fill_one(each: Any, steps: Array, weights: Array, slots: Array) -> None:
     one = repeated(slots, item(weights, item(steps, each.first + 1)))
-    other, step, last = (
-        zeros_like(slots),
-        each.first + 2,
-        each.end,
-    )  # Two chains hide the latency of a multiply-add.
+    other = zeros_like(slots)  # Two chains hide the latency of a multiply-add.
+    step, last = each.first + 2, each.end
     while step + 2 < last:
         one += item(weights, item(steps, step + 1)) * load(slots, item(steps, step))
         other += item(weights, item(steps, step + 3)) * load(slots, item(steps, step + 2))

@@ -19,10 +19,8 @@ _FEW_POINTS, _MOST_PIXELS = 30, 1000
 def fitness(result: Result, ax: Axes | None = None) -> Axes:
     """The best fitness so far, or on a noisy task the champion's, and the population's mean."""
     ax, label = _over_time(result, ax), "the champion" if result.task.noisy else "best so far"
-    best, mean = (
-        _line(ax, result, "best", label=label, color=BLUE, drawstyle="steps-post", zorder=3),
-        _column(result, "mean"),
-    )
+    best = _line(ax, result, "best", label=label, color=BLUE, drawstyle="steps-post", zorder=3)
+    mean = _column(result, "mean")
     # A few very bad networks would squash the curve of the best, so the mean is cut off where it strays far.
     known = best[~np.isnan(best)] if not np.isnan(best).all() else np.zeros(1)
     is_far = abs(mean - known.mean()) > 5 * max(np.ptp(known), 0.1 * abs(known).max() or np.inf)

@@ -28,7 +28,8 @@ def surface(
 
     It covers the rows `X`, which are drawn as points in the colours of `y`. A result brings those of its task.
     """
-    task, network = network.task if isinstance(network, Result) else None, as_network(network)
+    task = network.task if isinstance(network, Result) else None
+    network = as_network(network)
     if network.n_inputs != 2:
         raise EvoframeError(f"A surface needs a network of 2 inputs, and this one has {network.n_inputs}.")
     coding = network._coding

@@ -78,10 +78,9 @@ class DataTask(Task):
         """`table` counts the training rows."""
         self.training, self._weights = _counting(table, table.rows, weights), weights
         self.holds_out = len(held_out) > 0
-        self.selection = _counting(table, held_out, weights) if len(held_out) else self.training
-        self.fitness_name = (
-            f"{loss_name} on the {'rows held out for selection' if len(held_out) else 'training rows'}"
-        )
+        self.selection = _counting(table, held_out, weights) if self.holds_out else self.training
+        rows = "rows held out for selection" if self.holds_out else "training rows"
+        self.fitness_name = f"{loss_name} on the {rows}"
 
 
 class Classification(DataTask):

@@ -107,9 +107,8 @@ class Gym(Task):
             return None
         if not entry_point:
             raise EvoframeError(f"vector=True needs an id that has a vector_entry_point. {self.name} is none.")
-        form = VectorForm(
-            replace(spec, max_episode_steps=spec.max_episode_steps or self._length + 1), self.coding, self._length
-        )
+        limited = replace(spec, max_episode_steps=spec.max_episode_steps or self._length + 1)
+        form = VectorForm(limited, self.coding, self._length)
         if (difference := form.difference(self._make)) and wish != "auto":
             raise EvoframeError(
                 f"The vector environment of {self.name} cannot stand in for the ordinary one: {difference}. "
@@ -139,7 +138,8 @@ class Gym(Task):
     def _play(self, network: Network, seed: int) -> float:
         pause()
         with self._environment() as env:
-            (observation, _), act, total = env.reset(seed=seed), network.policy(), 0.0
+            observation, _ = env.reset(seed=seed)
+            act, total = network.policy(), 0.0
             for _ in range(self._length):
                 if (action := act(observation)) is None:  # The simulation has blown up.
                     return np.nan
@@ -194,11 +194,8 @@ def _own_threshold(env: Any, max_steps: int) -> float | None:
             return None
         env = env.env
     usual = gymnasium.registry.get(spec.id, spec).max_episode_steps
-    return (
-        spec.reward_threshold
-        if min(max_steps, spec.max_episode_steps or max_steps) == (usual or max_steps)
-        else None
-    )
+    length = min(max_steps, spec.max_episode_steps or max_steps)
+    return spec.reward_threshold if length == (usual or max_steps) else None
 
 
 def _maker(env: Any) -> Callable[[], Any]:

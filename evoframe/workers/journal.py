@@ -83,7 +83,8 @@ class Journal:
     def attempt(self, function: Callable[..., float], arguments: tuple[Any, ...]) -> float:
         cells, count = self._cells, int(self._cells[_COUNT])
         if (score := self._known.get(count)) is None:
-            was_running, cells[_SINCE], cells[_EVALUATING] = cells[_SINCE] < math.inf, time.monotonic(), 1
+            was_running = cells[_SINCE] < math.inf
+            cells[_SINCE], cells[_EVALUATING] = time.monotonic(), 1
             try:
                 score = function(*arguments)
             finally:
@@ -95,7 +96,8 @@ class Journal:
 
     def run_clock(self, running: bool = True) -> bool:
         """Start it from zero, or stop it. Returns whether it was running."""
-        was_running, self._cells[_SINCE] = self._cells[_SINCE] < math.inf, time.monotonic() if running else math.inf
+        was_running = self._cells[_SINCE] < math.inf
+        self._cells[_SINCE] = time.monotonic() if running else math.inf
         return was_running
 
     def excuse_loading(self) -> None:

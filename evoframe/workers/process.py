@@ -86,7 +86,8 @@ class WorkerProcess(SpawnProcess):
             self._function = job.function, unpack(job.function, self._task)
         items, results = unpack(job.items, self._task), {}
         self._relay.follow(job.log_settings)
-        for index in self._claims.take(job.number, len(items), self.journal.has_room) if len(items) > 1 else [0]:
+        claimed = self._claims.take(job.number, len(items), self.journal.has_room) if len(items) > 1 else [0]
+        for index in claimed:
             if index not in job.given_up:
                 self.journal.begin(index)
                 try:

@@ -61,6 +61,7 @@ def _fronts(individuals: list[ef.Individual]) -> list[list[ef.Individual]]:
         if (values := each.fitness.wvalues) != previous:
             previous, place = values, bisect_right(lasts, -values[1])
             lasts[place : place + 1] = [-values[1]]
-            fronts += [[]] * (place == len(fronts))
+            if place == len(fronts):
+                fronts.append([])
         fronts[place].append(each)
     return fronts

@@ -68,11 +68,8 @@ def _mix_nodes(nodes: Array, other: Array, first: int, mix: float, stream: Strea
         while match < len(other) and other[match].id < node.id:
             match += 1
         if match < len(other) and other[match].id == node.id and uniform(stream) < mix:
-            node.bias, node.gain, node.activation = (
-                other[match].bias,
-                other[match].gain,
-                other[match].activation,
-            )
+            theirs = other[match]
+            node.bias, node.gain, node.activation = theirs.bias, theirs.gain, theirs.activation
 
 
 @inline

@@ -71,10 +71,6 @@ class InitialTopology:
 
 def _links(sources: Array, targets: Array, recurrent: bool = False) -> Array:
     links = np.zeros(len(sources) * len(targets), LINK)
-    links["recurrent"] = recurrent
-    links["source"], links["target"], links["enabled"] = (
-        np.tile(sources, len(targets)),
-        targets.repeat(len(sources)),
-        True,
-    )
+    links["source"], links["target"] = np.tile(sources, len(targets)), targets.repeat(len(sources))
+    links["enabled"], links["recurrent"] = True, recurrent
     return links

@@ -73,7 +73,6 @@ class OneFifthRule:
         intensity, success = context.state.get("intensity", self.initial), context.success
         if success is not None and success != 1 / 5:
             intensity *= self.factor if success > 1 / 5 else 1 / self.factor
-        intensity = context.state["intensity"] = context.record["intensity"] = min(
-            max(intensity, 1.0), self.maximum
-        )
+        intensity = min(max(intensity, 1.0), self.maximum)
+        context.state["intensity"] = context.record["intensity"] = intensity
         return (intensity + context.rng.random(len(offspring))).astype(np.int64)

@@ -5,6 +5,7 @@ import numpy as np
 import evoframe as ef
 from evoframe.kernels import Array
 from evoframe_plugins.choices import NonNegative
+from evoframe_plugins.nearness import GOLDEN
 
 _HASH_BITS = 5
 
@@ -48,9 +49,7 @@ class KMeansSpeciation:
     def _points(self, genomes: ef.Genomes) -> Array:
         """Feature hashing with random signs, which keeps distances on average."""
         links, width = genomes.genes.links, 2**_HASH_BITS
-        hashes = (links["innovation"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(
-            63 - _HASH_BITS
-        )
+        hashes = (links["innovation"].astype(np.uint64) * GOLDEN) >> np.uint64(63 - _HASH_BITS)
         axes, signs = np.divmod(hashes.astype(np.int64), 2)
         cells = np.arange(len(genomes)).repeat(np.diff(genomes.genes.link_start)) * width + axes
         present = (2.0 * signs - 1) * links["enabled"]

@@ -7,7 +7,8 @@ import numpy as np
 
 from evoframe.kernels import Array, Genes, inline, links_of
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+# The multiplier of Fibonacci hashing.
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _PAIRS, _FOURS, _BYTES, _ONES = (np.uint64(0x0101010101010101 * byte) for byte in (0x55, 0x33, 0x0F, 0x01))
 _SPAN = np.dtype([("start", "i8"), ("end", "i8")], True)
 _ENTRY = np.dtype([("member", "i8"), ("signature", "i8")], True)
@@ -45,7 +46,7 @@ def new_index(n_lists: int, n_keys: int) -> Index:
 @inline
 def _hash(innovation: int, count: int) -> int:
     """A number below `count`."""
-    return int(np.int64((np.uint64(innovation) * _GOLDEN) >> np.uint64(32)) * count >> 32)
+    return int(np.int64((np.uint64(innovation) * GOLDEN) >> np.uint64(32)) * count >> 32)
 
 
 @inline
@@ -131,10 +132,8 @@ def distance(
             matching, difference = matching + 1, difference + abs(mine.weight - theirs.weight)
             here, there = here + 1, there + 1
         else:
-            here, there = (
-                here + (mine.innovation < theirs.innovation),
-                there + (theirs.innovation < mine.innovation),
-            )
+            here += mine.innovation < theirs.innovation
+            there += theirs.innovation < mine.innovation
     disjoint, excess = here + there - 2 * matching, len(links) - here + len(other_links) - there
     structural = (metric.excess * excess + metric.disjoint * disjoint) * per_gene
     if structural >= enough:

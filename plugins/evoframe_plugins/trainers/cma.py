@@ -52,9 +52,8 @@ class CMA(ef.ChildTrainer):
 
 def draw_samples(strategy: Any, rng: np.random.Generator) -> Array:
     """The strategy's own `generate` draws from NumPy's global state."""
-    return (
-        strategy.centroid + strategy.sigma * rng.standard_normal((strategy.lambda_, strategy.dim)) @ strategy.BD.T
-    )
+    normals = rng.standard_normal((strategy.lambda_, strategy.dim))
+    return strategy.centroid + strategy.sigma * normals @ strategy.BD.T
 
 
 def learn(strategy: Any, samples: Array, losses: Array) -> bool:

@@ -50,9 +50,8 @@ class FocusedCMA:
         genomes = yield
         if isinstance(genomes, ef.Genomes):
             weights = np.split(genomes.genes.links["weight"], genomes.genes.link_start[1:-1])
-            context.state["copies"] = len({each.tobytes() for each in weights if each.any()}) in range(
-                1, len(weights)
-            )
+            n_distinct = len({each.tobytes() for each in weights if each.any()})
+            context.state["copies"] = 0 < n_distinct < len(weights)
         return genomes
 
     @ef.hookimpl(wrapper=True)
@@ -122,9 +121,8 @@ class FocusedCMA:
             earlier, recent = float(np.mean(levels[:-window][-window:] or levels)), float(np.mean(levels[-window:]))
         search.update(level=recent, spent=search["spent"] + len(losses))
         # As a part of the level, but at most of all that was gained, so that an offset does not matter.
-        progress = len(levels) < 2 * window or earlier - recent > _LEAST_GAIN * min(
-            abs(recent), abs(levels[0] - recent)
-        )
+        bar = _LEAST_GAIN * min(abs(recent), abs(levels[0] - recent))
+        progress = len(levels) < 2 * window or earlier - recent > bar
         return healthy and progress and 1e-6 < strategy.sigma * strategy.diagD[-1] < self.bound
 
 

@@ -78,13 +78,21 @@ class SGD:
         adam, epoch = self.optimizer == "adam", math.ceil(n_rows / self.batch_size)
         settings = self.learning_rate or (0.02 if adam else 0.1), self.l1, self.l2
         rate, l1, l2 = (each if isinstance(each, tuple) else (each, each) for each in settings)
-        updates, rule = (
-            min(self.max_epochs * epoch, self.max_updates or 2**62),
-            compile_rule(cast(StoppingRule, self.stop), epoch),
+        return Descent(
+            adam=adam,
+            learning_rate=rate,
+            momentum=self.momentum,
+            bound=self.bound,
+            batch_size=self.batch_size,
+            max_updates=min(self.max_epochs * epoch, self.max_updates or 2**62),
+            max_work=int(self.max_work or 2**62),
+            l1=l1,
+            l2=l2,
+            penalty_rows=max(n_rows, self.penalty_rows),
+            noise=self.noise,
+            cooldown=self.cooldown,
+            rule=compile_rule(cast(StoppingRule, self.stop), epoch),
         )
-        limits = self.bound, self.batch_size, updates, int(self.max_work or 2**62)
-        penalties = l1, l2, max(n_rows, self.penalty_rows)
-        return Descent(adam, rate, self.momentum, *limits, *penalties, self.noise, self.cooldown, rule)
 
     def _train_share(self, task: ef.Task, genomes: ef.Genomes, seeds: Array) -> ef.Trained:
         task, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
