@@ -12,10 +12,10 @@ from typing import Annotated
 from filelock import FileLock, Timeout
 
 from evoframe.adjusting import Adjustment
-from evoframe.checkpoints.file import refusing
+from evoframe.checkpoints.file import checked_version, refusing
 from evoframe.errors import EvoframeError
 from evoframe.files import write_csv, write_whole
-from evoframe.plugin_settings import Between, Count, Positive, checked, settings
+from evoframe.plugin_settings import Between, Count, Positive, settings
 from evoframe.records import SPECIES_SIZES, Result
 
 FORMAT, VERSION = "evoframe-run", 2
@@ -114,8 +114,7 @@ class RunFolder:
             fields = json.loads(self._recipe.read_bytes())
             if fields.pop("format", None) != FORMAT:
                 raise EvoframeError(f'it lacks "format": "{FORMAT}".')
-            if (version := checked("its version", fields.pop("version"), Count)) > VERSION:
-                raise EvoframeError(f"it has format version {version}, newer than {VERSION}. Upgrade evoframe.")
+            version = checked_version(fields.pop("version"), VERSION)
             fields["adjustments"] = [Adjustment(**each) for each in fields["adjustments"]]
             fields["legs"] = [Leg(**each) for each in fields["legs"]] if version > 1 else ()
             return Recipe(**fields)

@@ -6,6 +6,7 @@ from typing import Any
 
 from deap.tools import Logbook
 
+from evoframe.algorithm import name_of
 from evoframe.context import Context
 from evoframe.errors import EvoframeError
 from evoframe.hookspecs import hookimpl
@@ -17,7 +18,7 @@ class _Watcher:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self.__doc__ = function, function.__doc__
-        self.__name__: str = getattr(function, "__name__", type(function).__name__)
+        self.__name__: str = name_of(function)
         parameters = inspect.signature(function).parameters.values()
         self._wanted = [
             each.name for each in parameters if each.default is each.empty or each.name in self._ARGUMENTS

@@ -55,14 +55,20 @@ def read_lines(path: FilePath) -> list[str]:
         if f'"{FORMAT}"'.encode() not in first:
             raise EvoframeError(f'it is no checkpoint: its first line lacks "format":"{FORMAT}".')
         header = json.loads(first)
-        if (version := checked("its version", header["version"], Count)) > VERSION:
-            raise EvoframeError(f"it has format version {version}, newer than {VERSION}. Upgrade evoframe.")
+        checked_version(header["version"], VERSION)
         lines = file.readlines()
     if (size := sum(map(len, lines))) < header["bytes"]:
         raise EvoframeError(f"it is cut short: {size:,} of {header['bytes']:,} bytes follow its header.")
     if _checksum(lines) != header["crc32"]:
         raise EvoframeError("it is damaged: its checksum is wrong.")
     return [line.decode() for line in lines]
+
+
+def checked_version(value: Any, newest: int) -> int:
+    """The version that a file states, unless it is newer than this release can read."""
+    if (version := checked("its version", value, Count)) > newest:
+        raise EvoframeError(f"it has format version {version}, newer than {newest}. Upgrade evoframe.")
+    return version
 
 
 @contextmanager

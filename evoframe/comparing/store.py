@@ -7,11 +7,11 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from evoframe.checkpoints.file import as_line, refusing
+from evoframe.checkpoints.file import as_line, checked_version, refusing
 from evoframe.comparing.terms import Budget, Run, Terms
 from evoframe.errors import EvoframeError
 from evoframe.files import write_whole
-from evoframe.plugin_settings import Count, checked
+from evoframe.plugin_settings import checked
 
 FORMAT, VERSION = "evoframe-comparison", 1
 FILE_NAME = "comparison.jsonl"
@@ -75,8 +75,7 @@ class Store:
         if not lines or f'"{FORMAT}"'.encode() not in lines[0]:
             raise EvoframeError(f'its first line lacks "format":"{FORMAT}".')
         header = json.loads(lines[0])
-        if (version := checked("its version", header["version"], Count)) > VERSION:
-            raise EvoframeError(f"it has format version {version}, newer than {VERSION}. Upgrade evoframe.")
+        checked_version(header["version"], VERSION)
         header["budget"] = Budget(**header["budget"])
         self.terms, self._task = Terms(*(header[field.name] for field in fields(Terms))), _identity(header)
         for number, line in enumerate(lines[1:], 2):

@@ -10,6 +10,8 @@ from evoframe_plugins.choices import NonNegative
 
 _LEAST_UNIT, _TIE_UNIT = 0.001, 1e-9
 _FREE_GENES = 200
+# Merits beyond this stand for infinite or NaN scores, or their differences could overflow.
+LARGEST_MERIT = 1e300
 
 
 @ef.settings
@@ -30,15 +32,15 @@ class SizeCost:
     @ef.trusted
     def weigh(self, population: ef.Population, context: ef.Context) -> Array:
         merit, genomes, state = population.merit, population.genomes, context.state
-        if "start" not in state and len(usable := merit[abs(merit) < 1e300]):
+        if "start" not in state and len(usable := merit[abs(merit) < LARGEST_MERIT]):
             state["start"] = float(np.median(usable))
         if "free" not in state:
             state["free"] = 2 * int(genomes.sizes.max()) + _FREE_GENES
         best, charged = merit.item(merit.argmax()), merit.copy()
         gain = best - state.get("start", best)
-        if 0 < gain < 1e300:
+        if 0 < gain < LARGEST_MERIT:
             unit, free = min(max(abs(best), _LEAST_UNIT * gain), gain), 0.0
-        elif gain <= 0 and abs(best) < 1e300:
+        elif gain <= 0 and abs(best) < LARGEST_MERIT:
             unit, free = _TIE_UNIT * (abs(best) or 1), float(state["free"])
         else:
             return charged

@@ -13,6 +13,7 @@ from evoframe_plugins.mutation.links import AddLink
 from evoframe_plugins.mutation.nodes import AddNode
 from evoframe_plugins.mutation.pruning import PruneLinks, PruneNodes
 from evoframe_plugins.parents import TopFraction
+from evoframe_plugins.parsimony import LARGEST_MERIT
 from evoframe_plugins.replacement import KeepElite
 from evoframe_plugins.trainers.sgd import SGD
 
@@ -62,7 +63,7 @@ class SampleSizeCost:
     def weigh(self, population: ef.Population, context: ef.Context) -> Array:
         n_rows = len(cast(ef.DataTask, context.task).selection.rows)
         merit, sizes = population.merit, population.genomes.sizes
-        if not len(usable := merit[abs(merit) < 1e300]):
+        if not len(usable := merit[abs(merit) < LARGEST_MERIT]):
             return merit
         best = float(usable.max())
         gain = max(0.0, best - context.state.setdefault("start", float(np.median(usable))))
