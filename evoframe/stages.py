@@ -72,10 +72,8 @@ class Stages(dict[str, list[Holder]]):
     def __init__(self, algorithm: Algorithm, run: RunState) -> None:
         self.ladders: dict[str, Ladder] = {}
         registrations = [_Registration(plugin, self.ladders) for plugin in algorithm]
-        manager, used = (
-            pluggy.PluginManager("evoframe"),
-            {"check_setup"}.union(*(each.hooks for each in registrations)),
-        )
+        manager = pluggy.PluginManager("evoframe")
+        used = {"check_setup"}.union(*(each.hooks for each in registrations))
         specs: Any = _Hooks({name: getattr(hookspecs, name) for name in used})
         manager.add_hookspecs(specs)
         # By name, so that a plugin finds its state again when others have come or gone.

@@ -72,8 +72,5 @@ def device_function(function: Callable[..., Any]) -> Any:
 def _translated(value: Any) -> Any:
     if type(value) is float:
         return np.float32(value)
-    return (
-        for_device(value)
-        if isinstance(value, FunctionType) or (callable(value) and value in _ON_ONE_LANE)
-        else value
-    )
+    is_code = isinstance(value, FunctionType) or (callable(value) and value in _ON_ONE_LANE)
+    return for_device(value) if is_code else value

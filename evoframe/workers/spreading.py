@@ -84,21 +84,16 @@ class Workers:
         instead: Callable[[Genomes], _Result] | None,
     ) -> list[_Result]:
         kind = getattr(getattr(job, "func", job), "__name__", "")
-        run, shares = (
-            partial(_run_share, job, self._task),
-            _Shares(genomes, seeds, self._cuts(len(genomes), work, kind)),
-        )
+        run = partial(_run_share, job, self._task)
+        shares = _Shares(genomes, seeds, self._cuts(len(genomes), work, kind))
         if self._here:
             return list(self._toolbox.map(run, shares))
         started, results = time.monotonic(), list(self._toolbox.map(run, shares))
         self._seconds[kind] = time.monotonic() - started
-        return [
-            each
-            for index, result in enumerate(results)
-            for each in (
-                self._one_by_one(run, shares[index], result, instead) if isinstance(result, Lost) else [result]
-            )
-        ]
+        found: list[_Result] = []
+        for index, result in enumerate(results):
+            found += self._one_by_one(run, shares[index], result, instead) if isinstance(result, Lost) else [result]
+        return found
 
     def map(self, function: Callable[[Any], _Result], items: Iterable[Any]) -> list[_Result]:
         """`function` of each item, in order."""
@@ -130,7 +125,8 @@ class Workers:
             n_worthwhile = size * max(1, int(seconds / _LEAST_SECONDS_FOR_A_SHARE))
         else:
             n_workers = max(1, int(min(size, work / _LEAST_WORK_FOR_A_THREAD))) if self._here else size
-            n_worthwhile = n_workers * max(1, int(min(_SHARES_FOR_A_WORKER, work / size / _LEAST_WORK_FOR_A_SHARE)))
+            n_each = int(work / size / _LEAST_WORK_FOR_A_SHARE)
+            n_worthwhile = n_workers * min(max(1, n_each), _SHARES_FOR_A_WORKER)
         # Genomes cost anything. Shares that shrink let all workers finish together.
         cuts, least = [0], -(-count // n_worthwhile)
         while left := count - cuts[-1]:

@@ -25,7 +25,7 @@ class Threads:
             return list(map(function, items))
         cancelled = threading.Event()
         try:
-            if self._borrowed:
+            if self._borrowed is not None:
                 return list(self._borrowed.map(partial(until, cancelled, function), items))
             return self._join_in(function, items, cancelled)
         finally:

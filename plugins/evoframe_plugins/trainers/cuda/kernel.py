@@ -121,11 +121,8 @@ def _load_row(net: Net, table: Table, row: int) -> None:
 def _add_noise(block: _Block, normals: Array, first_draw: int, n_inputs: int, noise: Any) -> None:
     net = block.net
     for column in range(net.warp, n_inputs, net.n_warps):
-        at, normal = (
-            (1 + column) * DEVICE_ROW,
-            normals[_draw(block.now, first_draw + column, len(normals)), net.lane],
-        )
-        put(net.own.values, at, item(net.own.values, at) + noise * normal)
+        at, drawn = (1 + column) * DEVICE_ROW, _draw(block.now, first_draw + column, len(normals))
+        put(net.own.values, at, item(net.own.values, at) + noise * normals[drawn, net.lane])
 
 
 @device_function

@@ -38,7 +38,8 @@ def train(programs: Programs, task: ef.DataTask, descent: Descent, seeds: Array,
             _tables[task] = _on_device((task.training, task.selection), {})
         vectors = programs.weights, programs.weights.copy(), *np.zeros((2, len(programs.weights)), np.float32)
         on_device, lasting = _on_device((plans, (*vectors, NORMALS)), {})
-        n_shuffled = len(task.training.rows) * (descent.batch_size < len(task.training.rows))
+        n_rows = len(task.training.rows)
+        n_shuffled = n_rows * (descent.batch_size < n_rows)
         for children, n_shared, n_own in _waves(plans.children["room"], n_shuffled):
             count = len(children)
             by_block = _on_device((children, progress[children], np.zeros((count, descent.n_kept_readings))), {})
@@ -48,9 +49,7 @@ def train(programs: Programs, task: ef.DataTask, descent: Descent, seeds: Array,
             )
             state = kernel.State._make(lasting + by_block)
             launch = _launcher(plans, children, n_shared, (on_device, *_tables[task], descent, state))
-            work = plans.children["n_terms"][children] * max(
-                WIDTH, min(descent.batch_size, len(task.training.rows))
-            )
+            work = plans.children["n_terms"][children] * max(WIDTH, min(descent.batch_size, n_rows))
             progress[children] = _until_finished(launch, state.progress, work, stop)
             del by_block, state, launch  # The next wave needs their memory.
         programs.weights[:] = lasting[descent.rule.kind == PATIENCE].copy_to_host()
