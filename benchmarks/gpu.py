@@ -1,7 +1,8 @@
 """`cuda-sgd` beside JAX on the same GPU, and beside `SGD` on all cores. It needs JAX with CUDA, and no attention.
 
 The work is SGD with momentum at batch 25, on sigmoid nodes under cross-entropy. Times are wall time, the least of
-a few. Ours are those of the whole trainer, with its planning and its copies. JAX's arrays are on the GPU already.
+a few. Ours are those of the whole trainer, with its planning and its copies. JAX's arrays are on the GPU already,
+and its fastest layout and unrolling count.
 """
 
 import os
@@ -111,7 +112,8 @@ def in_jax(task: Any, children: ef.Genomes, epochs: int, repeats: int, mixed: bo
         variants = [(jax_sgd.layered_loss, axis) for axis in (0, 1)]
     orders = np.array([rng.permutation(len(table.rows)) for _ in range(epochs)])
     arguments = jax.tree.map(jax.numpy.asarray, (networks, masks, table.inputs, table.targets[:, 0], orders))
-    calls = [partial(jax_sgd.train, *jax.block_until_ready(arguments), BATCH, *variant) for variant in variants]
+    train = partial(jax_sgd.train, *jax.block_until_ready(arguments), BATCH)
+    calls = [partial(train, *variant, unroll) for variant in variants for unroll in (1, 4)]
     return min(wall_seconds(lambda call=call: jax.block_until_ready(call())) for call in calls * repeats)
 
 

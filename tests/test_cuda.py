@@ -185,7 +185,10 @@ def test_errors_say_what_to_do(monkeypatch):
     ef.register_activation("halved", lambda x: x / 2)
     algorithm = ep.cheat(size=2, hidden=(3,)).swap(ep.CudaSGD())
     with pytest.raises(ef.EvoframeError, match="registered activation 'halved'"):
-        ef.Evolution(algorithm.set(ep.InitialTopology, activation="halved"), "spirals").evolve(1)
+        ef.Evolution(algorithm.set(ep.InitialTopology, activation="halved"), "spirals")
+    by_hand = ef.mutation(lambda genome, rng: genome.split_link(0, "halved") and None, rate=1)()
+    with pytest.raises(ef.EvoframeError, match="registered activation 'halved'"):
+        ef.Evolution(algorithm.without(ep.AdaptiveGrowth).add(by_hand), "spirals", seed=1).evolve(1)
     monkeypatch.setattr(cuda, "device_array", full)
     with pytest.raises(ef.EvoframeError, match="Reduce the rows or columns, the population's size"):
         ef.Evolution(algorithm, "spirals").evolve(1)

@@ -40,9 +40,17 @@ def layered_loss(layers: Layers, _: None, X: jax.Array, y: jax.Array, axis: int)
     return -jnp.mean(jnp.sum(targets * jax.nn.log_softmax(logits, axis), axis))
 
 
-@partial(jax.jit, static_argnames=("batch", "loss", "setting"))
+@partial(jax.jit, static_argnames=("batch", "loss", "setting", "unroll"))
 def train(
-    networks: Any, masks: Any, X: jax.Array, y: jax.Array, orders: jax.Array, batch: int, loss: Any, setting: int
+    networks: Any,
+    masks: Any,
+    X: jax.Array,
+    y: jax.Array,
+    orders: jax.Array,
+    batch: int,
+    loss: Any,
+    setting: int,
+    unroll: int = 1,
 ) -> Any:
     """An epoch for each order of the rows. All networks see the same batches, which spares JAX some work."""
 
@@ -55,7 +63,7 @@ def train(
 
     def epoch(state: tuple[Layers, Layers], order: jax.Array) -> tuple[tuple[Layers, Layers], None]:
         whole = len(order) - len(order) % batch
-        state, _ = jax.lax.scan(step, state, order[:whole].reshape(-1, batch))
+        state, _ = jax.lax.scan(step, state, order[:whole].reshape(-1, batch), unroll=unroll)
         return step(state, order[whole:]) if whole < len(order) else (state, None)
 
     return jax.lax.scan(epoch, (networks, jax.tree.map(jnp.zeros_like, networks)), orders)[0][0]

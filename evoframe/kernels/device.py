@@ -25,11 +25,11 @@ def _if_less(left: Any, right: Any, then: Any, otherwise: Any) -> Any:
 
 
 def _store(array: Any, row: int, value: Any) -> None:
-    array[np.uint32(row * DEVICE_ROW)] = value
+    array[np.uint64(row * DEVICE_ROW)] = value
 
 
 def _put(array: Any, index: int, value: Any) -> None:
-    array[np.uint32(index)] = value
+    array[np.uint64(index)] = value
 
 
 # A lane buffer is a flat array that starts at the thread's lane. Unsigned indices need no check for a sign.
@@ -41,9 +41,9 @@ _ON_ONE_LANE: dict[Any, Callable[..., Any]] = {
     lanes.square_root: lambda value: np.float32(math.sqrt(value)),
     lanes.low_bits_as_exponent: lambda value: np.int32(np.float32(value).view(np.int32) << 23).view(np.float32),
     lanes.zeros_like: lambda array: _ZERO,
-    lanes.load: lambda array, row: array[np.uint32(row * DEVICE_ROW)],
+    lanes.load: lambda array, row: array[np.uint64(row * DEVICE_ROW)],
     lanes.store: _store,
-    memory.item: lambda array, index: array[np.uint32(index)],
+    memory.item: lambda array, index: array[np.uint64(index)],
     memory.put: _put,
     activations.call_registered: lambda activation, column, value: _NAN,  # They are compiled for the CPU.
 }

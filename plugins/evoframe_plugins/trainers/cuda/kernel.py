@@ -96,8 +96,9 @@ def _shuffle(block: _Block, order: Array, first: int, count: int) -> None:
         put(words, DRAWN + lane, drawn)
     cuda.syncthreads()
     if is_used:
-        here, there = place, drawn
-        for swap in range(count - 1, -1, -1):
+        here, there, swap = place, drawn, count
+        while swap > 0:
+            swap -= 1
             other = item(words, DRAWN + swap)
             here, there = _swapped(here, first + swap, other), _swapped(there, first + swap, other)
         row, displaced = item(order, here), item(order, there)
@@ -138,9 +139,9 @@ def _forward(block: _Block, table: Table, row: int, count: int, share: Any) -> A
         put(block.floats, LOSSES + net.lane, weight * judge(table, net.own))
         seed_errors(table, net.own, weight * share)
     cuda.syncthreads()
-    if block.is_first:
-        for lane in range(count):
-            loss += item(block.floats, LOSSES + lane)
+    lane = 0
+    while block.is_first and lane < count:
+        loss, lane = loss + item(block.floats, LOSSES + lane), lane + 1
     return loss
 
 

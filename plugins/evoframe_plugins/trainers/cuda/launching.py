@@ -49,11 +49,16 @@ def train(programs: Programs, task: ef.DataTask, descent: Descent, seeds: Array,
             )
             state = kernel.State._make(lasting + by_block)
             launch = _launcher(plans, children, n_shared, (on_device, *_tables[task], descent, state))
-            work = plans.children["n_terms"][children] * max(WIDTH, min(descent.batch_size, n_rows))
+            work = (plans.children["n_terms"][children] + task.n_inputs) * _rows_an_update(task, descent)
             progress[children] = _until_finished(launch, state.progress, work, stop)
             del by_block, state, launch  # The next wave needs their memory.
         programs.weights[:] = lasting[descent.rule.kind == PATIENCE].copy_to_host()
     return int(progress["evaluations"].sum())
+
+
+def _rows_an_update(task: ef.DataTask, descent: Descent) -> int:
+    held_out = len(task.selection.rows) // descent.rule.period if descent.rule.kind == PATIENCE else 0
+    return max(WIDTH, min(descent.batch_size, len(task.training.rows))) + held_out
 
 
 def _on_device(value: Any, copies: dict[int, Any]) -> Any:

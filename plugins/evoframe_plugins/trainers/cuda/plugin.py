@@ -26,20 +26,25 @@ class CudaSGD(SGD):
         super().check_setup(algorithm, task)
         if lack := what_is_lacking():
             raise ef.EvoframeError(f"cuda-sgd needs {lack} {_WAY_OUT}")
+        for plugin in algorithm:
+            for name in (getattr(plugin, "activation", None), *getattr(plugin, "activations", ())):
+                _require_built_in(name)
 
     @ef.hookimpl
     def train(self, offspring: ef.Genomes, context: ef.Context) -> ef.Trained:
         from evoframe_plugins.trainers.cuda.launching import train
 
         task, (programs, origins) = cast(ef.DataTask, context.task), decode(offspring.genes, to_train=True)
-        if (number := int(programs.units["activation"].max())) >= len(ACTIVATIONS):
-            raise ef.EvoframeError(
-                f"cuda-sgd cannot run the registered activation {activation_name(number)!r}. {_WAY_OUT}"
-            )
+        _require_built_in(activation_name(int(programs.units["activation"].max())))  # Registered ones come last.
         seeds, stop = context.seed + np.arange(len(offspring)), self.stop if callable(self.stop) else None
         evaluations = train(programs, task, self._descent(len(task.training.rows)), seeds, stop)
         write_back(programs.weights, origins, offspring.genes)
         return ef.Trained(offspring, evaluations)
+
+
+def _require_built_in(activation: object) -> None:
+    if isinstance(activation, str) and activation not in ACTIVATIONS:
+        raise ef.EvoframeError(f"cuda-sgd cannot run the registered activation {activation!r}. {_WAY_OUT}")
 
 
 def what_is_lacking() -> str | None:
