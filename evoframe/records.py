@@ -18,7 +18,8 @@ from evoframe.population import Individual, Population
 from evoframe.tasks.base import Task
 
 _HALL_SIZE = 5
-# A row's dictionary from each species to its size, unless all are in species 0. It is no column to be printed.
+# Each species and its size, as in "3:20 7:30", unless all are in species 0. It is not printed. As text it takes a
+# fifth of a dictionary's memory.
 SPECIES_SIZES = "species_sizes"
 _OWN_COLUMNS = {
     "generation",
@@ -187,10 +188,9 @@ class Records:
         }
         for name, column in population.traits.items():
             row[name] = float(np.median(column))
+        if species.labels[-1]:
+            row[SPECIES_SIZES] = " ".join(map("{}:{}".format, species.labels.tolist(), species.sizes.tolist()))
         self.logbook.record(**row)
-        if species.labels[-1]:  # `record` would make a chapter of it.
-            sizes = dict(zip(species.labels.tolist(), species.sizes.tolist(), strict=True))
-            self.logbook[-1][SPECIES_SIZES] = sizes
         self.amend(extra)
 
     def amend(self, extra: dict[str, Any]) -> None:

@@ -53,9 +53,9 @@ def test_curves_are_the_logbook_and_the_front(result):
 def test_each_species_has_a_band_as_tall_as_its_share(result):
     image = drawn(ef.plot.species, result).images[0].get_array()
     for row, pixels in zip(result.logbook, image.transpose(1, 0, 2), strict=True):
-        sizes = row.get("species_sizes", {0: 50})
-        assert (len(sizes), sum(sizes.values())) == (row["species"], 50)
-        assert sorted(np.unique(pixels, axis=0, return_counts=True)[1] * 50 / len(pixels)) == sorted(sizes.values())
+        sizes = [int(pair.split(":")[1]) for pair in row.get("species_sizes", "0:50").split()]
+        assert (len(sizes), sum(sizes)) == (row["species"], 50)
+        assert sorted(np.unique(pixels, axis=0, return_counts=True)[1] * 50 / len(pixels)) == sorted(sizes)
     assert "species_sizes" not in str(result.logbook)
 
 

@@ -50,9 +50,9 @@ def species(result: Result, ax: Axes | None = None) -> Axes:
     ax, count = _over_time(result, ax), len(result.logbook)
     heights, columns = (np.arange(_MOST_PIXELS // 2) + 0.5) / (_MOST_PIXELS // 2), []
     for generation in np.linspace(0, count - 1, min(count, _MOST_PIXELS)).round().astype(int):
-        sizes = result.logbook[generation].get(SPECIES_SIZES, {0: 1})
-        ends = np.cumsum(list(sizes.values()))
-        columns.append(np.array(list(sizes))[ends.searchsorted(heights * ends[-1])])
+        pairs = result.logbook[generation].get(SPECIES_SIZES, "0:1").split()
+        labels, sizes = np.array([pair.split(":") for pair in pairs], np.int64).T
+        columns.append(labels[sizes.cumsum().searchsorted(heights * sizes.sum())])
     # Multiples of irrational numbers never repeat, so any two neighbours differ.
     hue, depth, light = (np.transpose(columns) * step % 1 for step in (0.618034, 0.414214, 0.732051))
     colours = hsv_to_rgb(np.dstack([(hue + 0.57) % 1, 0.8 - 0.5 * depth, 0.7 + 0.3 * light]))
