@@ -31,6 +31,7 @@ CASES = {
     "A fitness function that hangs, in a pool": "tasks.py:slow --algorithm neat --workers 2",
 }
 delays: list[float] = []
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it, and so would its children.
 
 
 def delay(words: str, folder: str) -> float:

@@ -27,7 +27,9 @@ def contenders(rows: Array, merit: Array) -> list[Contender]:
 
 
 def _share_of(group: list[ef.Individual]) -> Any:
-    return group[0].fitness.of(sum(each.fitness.wvalues[0] for each in group))
+    fitness = type(group[0].fitness)()
+    fitness.wvalues = (sum(each.fitness.wvalues[0] for each in group),)
+    return fitness
 
 
 def in_proportion(pick: Pick, individuals: list[ef.Individual], k: int) -> list[ef.Individual]:
