@@ -194,6 +194,21 @@ def test_errors_say_what_to_do(monkeypatch):
         ef.Evolution(algorithm, "spirals").evolve(1)
 
 
+@can_run
+def test_settings_of_other_plugins_are_not_taken_for_activations():
+    @ef.settings
+    class Alarm:
+        activation: str = "by hand"
+        activations: int = 3
+
+        @ef.hookimpl
+        def check_setup(self):
+            pass
+
+    algorithm = ep.cheat(size=2, hidden=(3,)).swap(ep.CudaSGD(max_updates=2)).add(Alarm())
+    assert ef.Evolution(algorithm, "xor", seed=1).evolve(1).generations == 1
+
+
 @has_gpu
 def test_a_large_population_of_all_sizes():
     task = data_task((4, "cross-entropy"), rows=5000)

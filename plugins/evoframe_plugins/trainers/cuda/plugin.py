@@ -8,6 +8,10 @@ from numba import config
 
 import evoframe as ef
 from evoframe.kernels import ACTIVATIONS, activation_name, decode, write_back
+from evoframe_plugins.initial import InitialTopology
+from evoframe_plugins.mutation.activations import ChangeActivation
+from evoframe_plugins.mutation.nodes import AddNode
+from evoframe_plugins.tabular import WideStart
 from evoframe_plugins.trainers.sgd import SGD
 
 _WAY_OUT = "On the CPU, sgd has the same settings."
@@ -27,8 +31,11 @@ class CudaSGD(SGD):
         if lack := what_is_lacking():
             raise ef.EvoframeError(f"cuda-sgd needs {lack} {_WAY_OUT}")
         for plugin in algorithm:
-            for name in (getattr(plugin, "activation", None), *getattr(plugin, "activations", ())):
-                _require_built_in(name)
+            if isinstance(plugin, InitialTopology | WideStart | AddNode):
+                _require_built_in(plugin.activation)
+            elif isinstance(plugin, ChangeActivation):
+                for name in plugin.activations:
+                    _require_built_in(name)
 
     @ef.hookimpl
     def train(self, offspring: ef.Genomes, context: ef.Context) -> ef.Trained:
@@ -42,8 +49,8 @@ class CudaSGD(SGD):
         return ef.Trained(offspring, evaluations)
 
 
-def _require_built_in(activation: object) -> None:
-    if isinstance(activation, str) and activation not in ACTIVATIONS:
+def _require_built_in(activation: str) -> None:
+    if activation not in ACTIVATIONS:
         raise ef.EvoframeError(f"cuda-sgd cannot run the registered activation {activation!r}. {_WAY_OUT}")
 
 
