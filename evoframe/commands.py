@@ -237,8 +237,8 @@ def _write_page(evolution: Evolution, recipe: Recipe, folder: RunFolder, target:
     commands = recipe.commands(result.generations)
     if target is not None:  # On a noisy task, its test gives the fitness that is reported.
         commands[-1] += f" --target={target}"
-    write_whole(folder.report, [page(result, evolution.algorithm, title, commands)])
-    print(f"wrote {folder.report}")
+    write_whole(path := folder.report, [page(result, evolution.algorithm, title, commands)])
+    print(f"wrote {path}")
 
 
 class _CompilingNote(event.Listener):  # type: ignore[misc]

@@ -16,7 +16,7 @@ from evoframe.referee import Referee
 from evoframe.scoring import evaluate, training_losses
 from evoframe.stages import Stages
 from evoframe.standing import Standing, copy_state
-from evoframe.tasks.base import Scores, Task
+from evoframe.tasks.base import Scores
 
 # A few children can all fail by chance, and their parents then go on. This many in a row show a fault.
 _TOO_MANY_NANS = 16
@@ -125,7 +125,7 @@ class Loop:
                 and self.referee.confirms(task.threshold, self.run.generation)
             ):
                 records.solution = records.best
-        elif type(task).passes_final_test is not Task.passes_final_test and records.solution is None:
+        elif task.has_final_test and records.solution is None:
             (best,) = candidates.individuals([len(candidates) - n_new + int(candidates.merit[-n_new:].argmax())])
             if task.passes_final_test(best.network):
                 records.solution = copy.deepcopy(best)

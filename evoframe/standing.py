@@ -9,7 +9,7 @@ from evoframe.kernels import Array
 from evoframe.population import Population
 from evoframe.records import Mark
 
-_PLAIN = {bool, int, float, str, type(None)}
+PLAIN_TYPES = {bool, int, float, str, type(None)}
 
 
 class Standing(NamedTuple):
@@ -27,9 +27,9 @@ def copy_state(value: Any) -> Any:
     """A deep copy of what checkpoints can hold, ten times as fast as the library's. Anything else is shared."""
     kind = type(value)
     if kind is dict:
-        return {key: each if type(each) in _PLAIN else copy_state(each) for key, each in value.items()}
+        return {key: each if type(each) in PLAIN_TYPES else copy_state(each) for key, each in value.items()}
     if kind is list or kind is tuple:
-        return kind(value if _PLAIN.issuperset(map(type, value)) else map(copy_state, value))
+        return kind(value if PLAIN_TYPES.issuperset(map(type, value)) else map(copy_state, value))
     if kind is Genomes:
         return value.copy() if value.genes.links.flags.writeable else value
     return value.copy() if kind is np.ndarray or kind is set else value

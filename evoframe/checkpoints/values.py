@@ -12,9 +12,9 @@ from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
 from evoframe.kernels import LINK, NODE, Array, Genes, activation_name, activation_number
 from evoframe.kernels.validation import find_fault
+from evoframe.standing import PLAIN_TYPES
 from evoframe.tasks.base import Task
 
-_PLAIN = (type(None), bool, int, float, str)
 _ARRAY_KINDS = "biufcmMSU"
 # Genes are numbered upward, and must not overflow.
 HIGHEST_NUMBER = 2**62
@@ -30,7 +30,7 @@ def refuse(value: Any) -> Any:
 def encode(value: Any, otherwise: Callable[[Any], Any] = refuse) -> Any:
     """For `as_line`."""
     kind = type(value)
-    if kind in _PLAIN:
+    if kind in PLAIN_TYPES:
         return value
     if kind is dict and "$" not in value and all(type(key) is str for key in value):
         return {key: encode(each, otherwise) for key, each in value.items()}

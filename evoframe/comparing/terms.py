@@ -37,8 +37,7 @@ class Terms:
 
     @classmethod
     def of(cls, task: Task, budget: Budget) -> "Terms":
-        has_final_test = type(task).passes_final_test is not Task.passes_final_test
-        has_own_test = has_final_test or task.threshold is not None or isinstance(task, Puzzle)
+        has_own_test = task.has_final_test or task.threshold is not None or isinstance(task, Puzzle)
         return cls(task.name, task.fitness_name, task.maximize, has_own_test, budget)
 
     @property

@@ -67,6 +67,10 @@ class Task(ABC):
         """The score of a single program in a trial for each seed."""
         return np.concatenate([self.trial(programs, seed).fitness for seed in seeds])
 
+    @property
+    def has_final_test(self) -> bool:
+        return type(self).passes_final_test is not Task.passes_final_test
+
     def passes_final_test(self, network: Network) -> bool:
         """A test of "solved" that is too costly for any but a generation's best network."""
         return False

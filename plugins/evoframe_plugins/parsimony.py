@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import evoframe as ef
-from evoframe.kernels import Array, Genes, count_enabled, fixed_kernel, links_of, nodes_of
+from evoframe.kernels import Array, fixed_kernel
 from evoframe_plugins.choices import NonNegative
 
 _LEAST_UNIT, _TIE_UNIT = 0.001, 1e-9
@@ -31,11 +31,11 @@ class SizeCost:
     @ef.hookimpl
     @ef.trusted
     def weigh(self, population: ef.Population, context: ef.Context) -> Array:
-        merit, genomes, state = population.merit, population.genomes, context.state
+        merit, sizes, state = population.merit, population.genomes.sizes, context.state
         if "start" not in state and len(usable := merit[abs(merit) < LARGEST_MERIT]):
             state["start"] = float(np.median(usable))
         if "free" not in state:
-            state["free"] = 2 * int(genomes.sizes.max()) + _FREE_GENES
+            state["free"] = 2 * int(sizes.max()) + _FREE_GENES
         best, charged = merit.item(merit.argmax()), merit.copy()
         gain = best - state.get("start", best)
         if 0 < gain < LARGEST_MERIT:
@@ -44,17 +44,16 @@ class SizeCost:
             unit, free = _TIE_UNIT * (abs(best) or 1), float(state["free"])
         else:
             return charged
-        _charge(genomes.genes, float(self.cost * unit), free, np.empty(len(merit)), charged)
+        _charge(sizes, float(self.cost * unit), free, charged)
         return charged
 
 
 @fixed_kernel
-def _charge(genes: Genes, price: float, free: float, sizes: Array, merit: Array) -> None:
+def _charge(sizes: Array, price: float, free: float, merit: Array) -> None:
     """Take the price of each doubling beyond the size that is `free`, or if that is 0, beyond the smallest."""
     smallest = math.inf
-    for row in range(len(merit)):
-        sizes[row] = len(nodes_of(genes, row)) + count_enabled(links_of(genes, row))
-        smallest = min(smallest, sizes[row])
+    for size in sizes:
+        smallest = min(smallest, size)
     for row in range(len(merit)):
         if free:
             merit[row] -= price * math.log2(max(sizes[row] / free, 1.0))
