@@ -13,7 +13,7 @@ import numpy as np
 
 from evoframe.kernels.compiler import Array, fixed_kernel, inline, kernel
 from evoframe.kernels.genes import Genes, links_of, nodes_of
-from evoframe.kernels.memory import part
+from evoframe.kernels.memory import item, part, put
 
 UNIT = np.dtype([("slot", "i4"), ("first", "i4"), ("end", "i4"), ("activation", "i4"), ("gain", "f4")], True)
 SPAN = np.dtype([(name, "i8") for name in ("unit", "n_units", "term", "n_terms", "weight")], True)
@@ -111,42 +111,49 @@ def _largest(genes: Genes) -> tuple[int, int]:
 @inline
 def _list_incoming(n_nodes: int, links: Array, keep_zeros: bool, walk: _Walk) -> None:
     for node in range(n_nodes):
-        walk.first_link[node] = _END
-        walk.cursor[node] = _UNSEEN
+        put(walk.first_link, node, _END)
+        put(walk.cursor, node, _UNSEEN)
     for position in range(len(links) - 1, -1, -1):
-        link = links[position]
+        link = links[np.uintp(position)]
         if link.enabled and (keep_zeros or link.weight != 0):
-            walk.next_link[position] = walk.first_link[link.target]
-            walk.first_link[link.target] = position
+            put(walk.next_link, position, item(walk.first_link, link.target))
+            put(walk.first_link, link.target, position)
 
 
 @inline
 def _order_nodes(links: Array, n_inputs: int, n_outputs: int, walk: _Walk) -> int:
     """Search depth first from the outputs, listing each node after its sources. Returns how many."""
+    for node in range(n_inputs):
+        put(walk.cursor, node, _END)
     for output in range(n_outputs):
-        walk.roots[output] = n_inputs + output
-    root, n_roots, depth, count = 0, n_outputs, 0, 0
-    while depth > 0 or root < n_roots:
-        if depth == 0:
-            node = walk.roots[root]
-            root += 1
-        else:
-            top = walk.stack[depth - 1]
-            position = walk.cursor[top]
+        put(walk.roots, output, n_inputs + output)
+    root, n_roots, count = 0, n_outputs, 0
+    while root < n_roots:
+        node, depth = item(walk.roots, root), 0
+        root += 1
+        if item(walk.cursor, node) != _UNSEEN:
+            continue
+        position = item(walk.first_link, node)
+        while True:
             if position == _END:
-                walk.order[count] = top
+                put(walk.order, count, node)
+                put(walk.cursor, node, _END)
                 depth, count = depth - 1, count + 1
+                if depth < 0:
+                    break
+                node = item(walk.stack, depth)
+                position = item(walk.cursor, node)
                 continue
-            walk.cursor[top] = walk.next_link[position]
-            node = links[position].source
-            if links[position].recurrent:  # Its source is needed, but not before this node.
-                walk.roots[n_roots] = node
+            link, position = links[np.uintp(position)], item(walk.next_link, position)
+            if item(walk.cursor, link.source) != _UNSEEN:
+                continue
+            if link.recurrent:  # Its source is needed, but not before this node.
+                put(walk.roots, n_roots, link.source)
                 n_roots += 1
-                continue
-        if node >= n_inputs and walk.cursor[node] == _UNSEEN:
-            walk.cursor[node] = walk.first_link[node]
-            walk.stack[depth] = node
-            depth += 1
+            else:
+                put(walk.cursor, node, position)
+                put(walk.stack, depth, node)
+                node, position, depth = link.source, item(walk.first_link, link.source), depth + 1
     return count
 
 
@@ -156,23 +163,30 @@ def _decode(genes: Genes, keep_zeros: bool, scratch: Array, out: Programs, origi
     n_units = term = 0
     for row in range(len(out.spans)):
         nodes, links, span = nodes_of(genes, row), links_of(genes, row), out.spans[row]
+        first_node, first_link, first_term = genes.node_start[row], genes.link_start[row], term
         _list_incoming(len(nodes), links, keep_zeros, walk)
         span.unit, span.term, span.weight = n_units, term, term
         span.n_units = _order_nodes(links, genes.n_inputs, genes.n_outputs, walk)
         for index in range(span.n_units):
-            node, unit = walk.order[index], out.units[n_units + index]
-            unit.slot, unit.first = 1 + node, term - span.term
-            unit.activation, unit.gain = nodes[node].activation, nodes[node].gain
-            out.sources[term], out.weights[term] = 0, nodes[node].bias
-            origins[term] = ~(genes.node_start[row] + node)
-            term, position = term + 1, walk.first_link[node]
+            place, unit = item(walk.order, index), out.units[np.uintp(n_units + index)]
+            node, position = nodes[np.uintp(place)], item(walk.first_link, place)
+            unit.slot, unit.first = 1 + place, term - first_term
+            unit.activation, unit.gain = node.activation, node.gain
+            _write_term(out, origins, term, 0, node.bias, ~(first_node + place))
+            term += 1
             while position != _END:
-                link = links[position]
-                out.sources[term] = 1 + link.source + link.recurrent * out.n_slots
-                out.weights[term] = link.weight
-                origins[term] = genes.link_start[row] + position
-                term, position = term + 1, walk.next_link[position]
-            unit.end = term - span.term
-        span.n_terms = term - span.term
+                link = links[np.uintp(position)]
+                source = 1 + link.source + link.recurrent * out.n_slots
+                _write_term(out, origins, term, source, link.weight, first_link + position)
+                term, position = term + 1, item(walk.next_link, position)
+            unit.end = term - first_term
+        span.n_terms = term - first_term
         n_units += span.n_units
     return n_units, term
+
+
+@inline
+def _write_term(out: Programs, origins: Array, term: int, source: int, weight: float, origin: int) -> None:
+    put(out.sources, term, source)
+    put(out.weights, term, weight)
+    put(origins, term, origin)
