@@ -1,6 +1,7 @@
 """The forward and backward passes, against plain references and finite differences."""
 
 import copy
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -102,12 +103,12 @@ def layers(task, hidden, size=2, **initial):
 
 
 def check_gradient(genome, task, monkeypatch):
-    """In pairs and in fours, whatever the processor. Returns the heights of the sums, and the units in blocks."""
+    """In low tiles and in tall, on any processor. Returns the heights of the sums, and the units in blocks."""
     (plain,), genes, table, gradients = reference.unpack(genome), genome.genes, task.training, []
     programs, origins = decode(genes)
     (program,), (biases, links) = split(programs), reference.gradient(plain, table)
-    for fours in (False, True):
-        monkeypatch.setattr(backward, "has_room_for_fours", lambda fours=fours: fours)
+    for tallest in (2, 8):
+        monkeypatch.setattr(backward, "tallest_tile", lambda tallest=tallest: tallest)
         batch, tape = new_batch(table, programs.n_slots), new_tape(len(origins), programs.n_slots)
         for _ in range(2):  # The second call finds the tape prepared.
             loss = backward.loss_and_gradient(program, table, batch, tape)
@@ -130,13 +131,18 @@ def test_gradients_of_dense_layers(kind, activation, gain, monkeypatch):
     task = table_task(29, kind)
     genome = layers(task, (31, 11), activation=activation, gain=gain).take([0])
     forwards, backwards, n_in_blocks = check_gradient(genome, task, monkeypatch)
-    assert forwards == backwards == {1, 2, 4}
+    assert forwards == backwards == {1, 2, 4, 8}
     assert n_in_blocks >= 30
 
 
 @pytest.mark.parametrize("n_rows", [7, 32, 33, 70])
 @pytest.mark.parametrize(
-    "shape", [(1, 9, 2), (3, 2, 3), (4, 5, 6, 7), (7, 33, 14, 3), (32, 32, 4), (65, 18, 6), (90, 7)], ids=str
+    "shape",
+    [
+        *[(1, 9, 2), (3, 2, 3), (4, 5, 6, 7), (7, 33, 14, 3), (32, 32, 4), (65, 18, 6), (90, 7)],
+        *[(15, 46, 2), (16, 46, 2), (47, 48, 14), (49, 22)],  # Around half a panel, with and without its biases.
+    ],
+    ids=str,
 )
 def test_gradients_at_odd_sizes(shape, n_rows, monkeypatch):
     task = table_task(shape[0], "regression", n_rows, shape[-1])
@@ -158,6 +164,18 @@ def test_gradients_of_layers_that_have_evolved(kind, monkeypatch):
     genomes = drift(algorithm, task, 9).population.genomes
     for row in range(len(genomes)):
         check_gradient(genomes.take([row]), task, monkeypatch)
+
+
+def test_a_tape_keeps_nothing_of_the_program_before():
+    task = data_task((3, "cross-entropy"))
+    programs, origins = decode(drift(wild(size=30), task, 9).population.genomes.genes)
+    batch, used = new_batch(task.training, programs.n_slots), new_tape(len(origins), programs.n_slots)
+    for before, program in permutations(split(programs), 2):
+        fresh = new_tape(len(origins), programs.n_slots)
+        for each, tape in ((before, used), (program, used), (program, fresh)):
+            tape.n_stages[0] = 0
+            backward.loss_and_gradient(each, task.training, batch, tape)
+        assert (used.gradient == fresh.gradient).all()
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

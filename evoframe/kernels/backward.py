@@ -9,7 +9,6 @@ from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.lanes import (
     WIDTH,
     Lanes,
-    has_room_for_fours,
     lane_buffer,
     load,
     repeated,
@@ -33,6 +32,7 @@ from evoframe.kernels.stages import (
     plan_stages,
     plan_sums,
 )
+from evoframe.kernels.tiles import tallest_tile
 
 
 class Tape(NamedTuple):
@@ -45,7 +45,7 @@ class Tape(NamedTuple):
     backwards: Sums
     slopes: Slopes
     lists: Lists
-    weights: Array  # a zero, and then the program's
+    weights: Array  # a lane buffer, read as one flat vector. Zeros lie before it.
     sums: Array  # a lane buffer, by slot: what went into each activation that `needs_sum`
     gradient: Array  # a lane buffer, read as one flat vector
     squares: Array  # empty, or for each term the sum of the squares of the last batch's rows' parts in the gradient
@@ -60,9 +60,9 @@ def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int 
         new_stages(n_slots),
         new_sums(n_terms, n_slots),
         new_sums(n_terms, n_slots),
-        new_slopes(n_terms, n_slots, has_room_for_fours()),
+        new_slopes(n_terms, n_slots, tallest_tile()),
         new_lists(n_terms, n_slots),
-        np.zeros(1 + n_terms, np.float32),
+        lane_buffer(n_terms // WIDTH + 2)[1:],
         lane_buffer(n_slots),
         lane_buffer(n_terms // WIDTH + 2),
         np.zeros(n_terms * squares, np.float32),
@@ -88,9 +88,8 @@ def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
     n_stages = tape.n_stages[0] = plan_stages(program, output_slots(table)[1], tape.stages, tape.lists.by_slot)
     plan_sums(tape.stages, n_stages, targets, sources, tape.forwards, tape.lists)
     plan_sums(tape.stages, n_stages - 1, sources, targets, tape.backwards, tape.lists)
-    if tape.slopes.fours:
-        join_pairs(tape.stages, n_stages, tape.forwards)
-        join_pairs(tape.stages, n_stages - 1, tape.backwards)
+    join_pairs(tape.stages, n_stages, tape.slopes.tallest, tape.forwards)
+    join_pairs(tape.stages, n_stages - 1, tape.slopes.tallest, tape.backwards)
 
 
 @inline
@@ -181,9 +180,7 @@ def _backward(table: Table, batch: Batch, tape: Tape) -> None:
 
 @inline
 def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape: Tape) -> float:
-    """Add the gradient of the mean loss on these rows to the tape, and return the sum of their losses."""
-    for term in range(len(program.weights)):
-        put(tape.weights, 1 + term, item(program.weights, term))
+    """Add the gradient of the mean loss on these rows at the tape's weights. Returns the sum of their losses."""
     loss = 0.0
     for first in range(0, len(rows), WIDTH):
         count = min(WIDTH, len(rows) - first)
@@ -207,4 +204,6 @@ def loss_and_gradient(program: Program, table: Table, batch: Batch, tape: Tape) 
     if item(tape.n_stages, 0) == 0:
         prepare_tape(program, table, tape)
     _clear(tape.gradient)
+    for term in range(len(program.weights)):
+        put(tape.weights, term, item(program.weights, term))
     return add_gradient(program, table, table.rows, batch, tape) / len(table.rows)

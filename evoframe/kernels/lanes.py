@@ -9,31 +9,22 @@ source serves a batch and a single observation. Arithmetic mixes lanes with plai
 
 import operator
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from evoframe.kernels.compiler import Array, inline, intrinsic
 from evoframe.kernels.memory import address
 
-WIDTH = 32
+WIDTH, HALF = 32, 16
 _CACHE_LINE = 64
 _FUSE = ("contract",)
 
 Lanes: TypeAlias = Any
-Pair: TypeAlias = tuple[Lanes, Lanes]
-
-
-@cache
-def has_room_for_fours() -> bool:
-    """Whether the registers hold four running sums and their operands. It changes the speed, and no result."""
-    return "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
 
 
 def lane_buffer(rows: int) -> Array:
@@ -175,6 +166,21 @@ def repeated(_: Any, array: Any, number: Any) -> Any:
 
 
 @intrinsic
+def half_zeros(_: Any) -> Any:
+    return _LanesType(HALF)(), lambda *_: _vector(HALF)(None)
+
+
+@intrinsic
+def as_many(_: Any, like: Any, lanes: Any) -> Any:
+    """The first lanes, as many as `like` has."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return shuffle(builder, arguments[1], arguments[1], list(range(like.width)))
+
+    return like(like, lanes), emit
+
+
+@intrinsic
 def lane_numbers(_: Any) -> Any:
     """0, 1, ..., WIDTH - 1."""
     return _LanesType(WIDTH)(), lambda *_: _vector(WIDTH)([float(lane) for lane in range(WIDTH)])
@@ -209,7 +215,7 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
-def narrow(builder: Any, vector: Any, width: int, combine: Callable[..., Any]) -> Any:
+def _narrow(builder: Any, vector: Any, width: int, combine: Callable[..., Any]) -> Any:
     """Emit the combination of a vector's halves, again and again until it has this width."""
     while (half := vector.type.count // 2) >= width:
         vector = combine(*(shuffle(builder, vector, vector, list(range(at, at + half))) for at in (0, half)))
@@ -222,10 +228,20 @@ def adder(builder: Any) -> Callable[..., Any]:
 
 def _reduction(lanes: Any, combiner: Callable[..., Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        single = narrow(builder, arguments[0], 1, combiner(builder))
+        single = _narrow(builder, arguments[0], 1, combiner(builder))
         return builder.extract_element(single, ir.IntType(32)(0))
 
     return types.float32(lanes), emit
+
+
+@intrinsic
+def folded(_: Any, lanes: Any) -> Any:
+    """The sum of the two halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _narrow(builder, arguments[0], HALF, adder(builder))
+
+    return _LanesType(HALF)(lanes), emit
 
 
 @intrinsic
@@ -242,9 +258,3 @@ def largest(_: Any, lanes: Any) -> Any:
 def used(count: int, lanes: Lanes) -> Lanes:
     """Zero in all but the first `count` lanes."""
     return if_less(lane_numbers(), count, lanes, 0.0)
-
-
-@inline
-def add_products(sums: Pair, one: float, other: float, shared: Lanes) -> Pair:
-    """One step of two rows of a matrix product."""
-    return sums[0] + one * shared, sums[1] + other * shared

@@ -7,8 +7,8 @@ from numba import types
 from numba.core.cgutils import unpack_tuple
 
 from evoframe.kernels.compiler import Array, inline, intrinsic
-from evoframe.kernels.lanes import WIDTH, adder, narrow, shuffle, vector_at
-from evoframe.kernels.memory import item, put
+from evoframe.kernels.lanes import WIDTH, adder, shuffle, vector_at
+from evoframe.kernels.memory import address, item, put
 
 EIGHT = 8
 
@@ -16,8 +16,13 @@ EIGHT = 8
 _ROUNDS = (
     ([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]),
     ([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]),
-    ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]),
 )
+# Totals take the same rounds on vectors of twice the length, which hold eight lanes of each of two terms.
+_TOTAL_ROUNDS = (
+    ([*range(8), *range(16, 24)], [*range(8, 16), *range(24, 32)]),
+    *([[half + lane + (lane & 8) for half in (0, 8) for lane in lanes] for lanes in both] for both in _ROUNDS),
+)
+_LAST_ROUND = ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
 # Transposition goes by strips of eight rows. Two rounds leave their columns in this order.
 _COLUMNS = (0, 2, 1, 3)
 _STRIP = len(_COLUMNS)
@@ -31,37 +36,40 @@ def _data(context: Any, builder: Any, signature: Any, arguments: Any, position: 
     return context.make_array(signature.args[position])(context, builder, arguments[position]).data
 
 
-def _add_to(builder: Any, start: Any, vector: Any) -> None:
-    pointer = vector_at(builder, start, vector.type.count)
-    builder.store(adder(builder)(builder.load(pointer, align=4), vector), pointer, align=4)
+def _add_first(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> None:
+    """Emit the addition of a vector's first lanes, for an intrinsic that takes (array, index, count, ...)."""
+    width = vector.type.count
+    integers = ir.VectorType(ir.IntType(32), width)
+    count = builder.insert_element(integers(None), arguments[2], ir.IntType(32)(0))
+    wanted = builder.icmp_signed("<", integers(list(range(width))), shuffle(builder, count, count, [0] * width))
+    pointer = vector_at(builder, address(context, builder, signature, arguments), width)
+    summed = adder(builder)(builder.load(pointer, align=4), builder.select(wanted, vector, vector.type(None)))
+    builder.store(summed, pointer, align=4)
 
 
 @intrinsic
-def add_at(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Add the lanes to `array.flat[index:]`."""
+def add_at(_: Any, array: Any, index: Any, count: Any, lanes: Any) -> Any:
+    """Add the first `count` lanes to `array.flat[index:]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        start = builder.gep(_data(context, builder, signature, arguments, 0), [arguments[1]])
-        _add_to(builder, start, arguments[2])
+        _add_first(context, builder, signature, arguments, arguments[3])
 
-    return types.void(array, types.intp, lanes), emit
+    return types.void(array, types.intp, types.int32, lanes), emit
 
 
 @intrinsic
-def add_totals(_: Any, array: Any, index: Any, count: Any, eight: Any) -> Any:
-    """Add the totals of the first `count` of eight lanes to `array.flat[index:]`. They share shuffles."""
+def add_totals(_: Any, array: Any, index: Any, count: Any, tile: Any) -> Any:
+    """Add the totals of the first `count` of a tile's eight `folded` rows to `array.flat[index:]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vectors = [narrow(builder, each, EIGHT, adder(builder)) for each in unpack_tuple(builder, arguments[3])]
-        for one, other in _ROUNDS:
-            vectors = list(map(adder(builder), _round(builder, vectors, one), _round(builder, vectors, other)))
-        integers = ir.VectorType(ir.IntType(32), EIGHT)
-        limit = builder.insert_element(integers(None), arguments[2], ir.IntType(32)(0))
-        wanted = builder.icmp_signed("<", integers(list(range(EIGHT))), shuffle(builder, limit, limit, [0] * EIGHT))
-        start = builder.gep(_data(context, builder, signature, arguments, 0), [arguments[1]])
-        _add_to(builder, start, builder.select(wanted, vectors[0], vectors[0].type(None)))
+        add, rows = adder(builder), map(ir.IntType(64), (0, 4, 1, 5, 2, 6, 3, 7))
+        vectors = [builder.load(builder.gep(arguments[3], [row])) for row in rows]
+        for one, other in _TOTAL_ROUNDS:
+            vectors = list(map(add, _round(builder, vectors, one), _round(builder, vectors, other)))
+        totals = add(*(shuffle(builder, vectors[0], vectors[0], lanes) for lanes in _LAST_ROUND))
+        _add_first(context, builder, signature, arguments, totals)
 
-    return types.void(array, types.intp, types.int32, eight), emit
+    return types.void(array, types.intp, types.int32, tile), emit
 
 
 @intrinsic
@@ -74,7 +82,7 @@ def _transpose_strip(_: Any, matrix: Any, starts: Any, column: Any, out: Any, fi
         starts = [builder.gep(data, [start]) for start in unpack_tuple(builder, arguments[1])]
         rows = [builder.load(vector_at(builder, start, _STRIP), align=4) for start in starts]
         vectors = [shuffle(builder, rows[row], rows[row + _STRIP], list(range(EIGHT))) for row in range(_STRIP)]
-        for one, other in _ROUNDS[:2]:
+        for one, other in _ROUNDS:
             vectors = _round(builder, vectors, one) + _round(builder, vectors, other)
         for place, vector in zip(_COLUMNS, vectors, strict=True):
             start = builder.gep(target, [ir.IntType(64)(place * WIDTH)])

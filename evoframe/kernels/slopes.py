@@ -9,10 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from evoframe.kernels.compiler import Array, inline
-from evoframe.kernels.lanes import WIDTH, Lanes, Pair, add_products, lane_buffer, load, total, used, zeros_like
+from evoframe.kernels.lanes import (
+    HALF,
+    WIDTH,
+    Lanes,
+    as_many,
+    folded,
+    half_zeros,
+    lane_buffer,
+    load,
+    total,
+    zeros_like,
+)
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program
 from evoframe.kernels.shuffles import EIGHT, add_at, add_totals, transpose
+from evoframe.kernels.tiles import Tile, for_each_row, new_tile
 
 
 class Slopes(NamedTuple):
@@ -22,18 +34,18 @@ class Slopes(NamedTuple):
     # The first unit and the end of each block, and after them a block of no units at the end of the program.
     blocks: Array
     panel: Array  # a lane buffer, by row of the batch
-    fours: bool  # whether to serve two pairs at once
+    tallest: int  # the most units that a tile serves
 
 
-def new_slopes(n_terms: int, n_slots: int, fours: bool) -> Slopes:
+def new_slopes(n_terms: int, n_slots: int, tallest: int) -> Slopes:
     sources, targets = np.zeros(n_terms + EIGHT, np.int32), np.zeros(n_terms + EIGHT, np.int32)
-    return Slopes(sources, targets, np.zeros(n_slots + 2, np.int32), lane_buffer(WIDTH), fours)
+    return Slopes(sources, targets, np.zeros(n_slots + 2, np.int32), lane_buffer(WIDTH), tallest)
 
 
 @inline
 def _repays_panels(n_units: int, n_sources: int) -> bool:
     """The costs are in cycles, roughly: of whole panels, their transposition and the biases, or of each term."""
-    n_lanes = -(-n_sources // WIDTH) * WIDTH
+    n_lanes = -(-n_sources // HALF) * HALF
     return 2 * n_lanes * n_units + 6 * n_sources + 8 * n_units < 3.5 * n_sources * n_units
 
 
@@ -43,6 +55,8 @@ def plan_slopes(program: Program, slopes: Slopes) -> None:
         for term in range(unit.first, unit.end):
             put(slopes.sources, term, item(program.sources, term))
             put(slopes.targets, term, unit.slot)
+    for spare in range(EIGHT):  # An earlier program's targets could make the last terms seem to be of one unit.
+        put(slopes.targets, len(program.sources) + spare, 0)
     _plan_blocks(program.units, program.sources, slopes.blocks)
 
 
@@ -66,42 +80,70 @@ def _plan_blocks(units: Array, sources: Array, blocks: Array) -> None:
     blocks[at] = blocks[at + 1] = len(units)
 
 
-@inline
-def _add_row(pair: Pair, units: Array, errors: Array, row: int, shared: Lanes) -> Pair:
-    one, other = item(errors, units[0].slot * WIDTH + row), item(errors, units[1].slot * WIDTH + row)
-    return add_products(pair, one, other, shared)
+class _Product(NamedTuple):
+    """A panel times its units' errors, which goes to `width` terms of each from `position` on."""
+
+    panel: Array
+    errors: Array
+    n_samples: int
+    position: int
+    width: int
+    out: Array
 
 
 @inline
-def _add_pair(out: Array, units: Array, position: int, width: int, pair: Pair) -> None:
-    add_at(out, units[0].first + position, used(width, pair[0]))
-    add_at(out, units[1].first + position, used(width, pair[1]))
+def _begin_sum(row: int, tile: Tile, zero: Lanes) -> None:
+    tile[row] = zero
+
+
+@inline
+def _add_sample(row: int, tile: Tile, units: Array, errors: Array, sample: int, shared: Lanes) -> None:
+    tile[row] += item(errors, units[row].slot * WIDTH + sample) * shared
+
+
+@inline
+def _add_sum(row: int, tile: Tile, units: Array, product: _Product) -> None:
+    add_at(product.out, units[row].first + product.position, product.width, tile[row])
+
+
+@inline
+def _add_tiles(height: int, zero: Lanes, units: Array, index: int, product: _Product) -> int:
+    """For `height` units at a time from this one, in as many lanes as `zero` has. Returns the first left over."""
+    tile = new_tile(zero)
+    while index + height <= len(units):
+        some = part(units, index, index + height)
+        for_each_row(height, _begin_sum, tile, zero)
+        for sample in range(product.n_samples):
+            shared = as_many(zero, load(product.panel, sample))
+            for_each_row(height, _add_sample, tile, some, product.errors, sample, shared)
+        for_each_row(height, _add_sum, tile, some, product)
+        index += height
+    return index
+
+
+@inline
+def _add_panel(zero: Lanes, units: Array, product: _Product, tallest: int) -> None:
+    index = _add_tiles(8, zero, units, 0, product) if tallest >= 8 else 0
+    index = _add_tiles(4, zero, units, index, product) if tallest >= 4 else index
+    _add_tiles(2, zero, units, index, product)
 
 
 @inline
 def _add_block(
     units: Array, sources: Array, count: int, values: Array, errors: Array, slopes: Slopes, out: Array
 ) -> None:
-    first, end, panel = units[0].first, units[0].end, slopes.panel
-    zeros, n_in_fours = (zeros_like(panel), zeros_like(panel)), (len(units) - len(units) % 4) * slopes.fours
-    for start in range(first + 1, end, WIDTH):
-        width = min(WIDTH, end - start)
-        transpose(values, part(sources, start, start + width), panel, 0)
-        for index in range(0, n_in_fours, 4):
-            two, next_two = part(units, index, index + 2), part(units, index + 2, index + 4)
-            upper, lower = zeros, zeros
-            for row in range(count):
-                upper = _add_row(upper, two, errors, row, load(panel, row))
-                lower = _add_row(lower, next_two, errors, row, load(panel, row))
-            _add_pair(out, two, start - first, width, upper)
-            _add_pair(out, next_two, start - first, width, lower)
-        for index in range(n_in_fours, len(units), 2):
-            two, pair = part(units, index, index + 2), zeros
-            for row in range(count):
-                pair = _add_row(pair, two, errors, row, load(panel, row))
-            _add_pair(out, two, start - first, width, pair)
-    for unit in units:
-        put(out, unit.first, item(out, unit.first) + total(load(errors, unit.slot)))
+    first, end = units[0].first, units[0].end
+    biases_apart = (end - first) % HALF == 1  # In a panel, they would be alone in its further lanes.
+    for start in range(first + biases_apart, end, WIDTH):
+        product = _Product(slopes.panel, errors, count, start - first, min(WIDTH, end - start), out)
+        transpose(values, part(sources, start, start + product.width), slopes.panel, 0)
+        if product.width > HALF:
+            _add_panel(zeros_like(values), units, product, slopes.tallest)
+        else:
+            _add_panel(half_zeros(), units, product, 2 * slopes.tallest)
+    if biases_apart:
+        for unit in units:
+            put(out, unit.first, item(out, unit.first) + total(load(errors, unit.slot)))
 
 
 @inline
@@ -111,19 +153,25 @@ def slope_of(term: int, values: Array, errors: Array, slopes: Slopes) -> Lanes:
 
 
 @inline
+def _slope(row: int, tile: Tile, first: int, values: Array, errors: Array, slopes: Slopes) -> None:
+    tile[row] = folded(slope_of(first + row, values, errors, slopes))
+
+
+@inline
+def _slope_in_unit(row: int, tile: Tile, first: int, values: Array, error: Lanes, slopes: Slopes) -> None:
+    tile[row] = folded(load(values, item(slopes.sources, first + row)) * error)
+
+
+@inline
 def _add_terms(first: int, end: int, values: Array, errors: Array, slopes: Slopes, out: Array) -> None:
+    tile = new_tile(half_zeros())
     for term in range(first, end, EIGHT):
-        eight = (
-            slope_of(term, values, errors, slopes),
-            slope_of(term + 1, values, errors, slopes),
-            slope_of(term + 2, values, errors, slopes),
-            slope_of(term + 3, values, errors, slopes),
-            slope_of(term + 4, values, errors, slopes),
-            slope_of(term + 5, values, errors, slopes),
-            slope_of(term + 6, values, errors, slopes),
-            slope_of(term + 7, values, errors, slopes),
-        )
-        add_totals(out, term, end - term, eight)
+        target = item(slopes.targets, term)
+        if target == item(slopes.targets, term + EIGHT - 1):  # Loads set the pace, and this halves them.
+            for_each_row(EIGHT, _slope_in_unit, tile, term, values, load(errors, target), slopes)
+        else:
+            for_each_row(EIGHT, _slope, tile, term, values, errors, slopes)
+        add_totals(out, term, end - term, tile)
 
 
 @inline

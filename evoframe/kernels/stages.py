@@ -3,7 +3,7 @@
 The units of a stage do not depend on each other, so each step of a pass is one tight loop over them. Forwards a
 unit sums the values of its sources, and backwards the errors of its targets, so one kind of plan serves both.
 Two neighbours that read nearly the same slots are a pair, and share each load: in a layer, that is a
-register-tiled matrix product. Two pairs that read the very same slots can be a four, with the same arithmetic.
+register-tiled matrix product. Pairs that read the very same slots can form a taller tile, with the same arithmetic.
 """
 
 from typing import Any, NamedTuple
@@ -11,14 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evoframe.kernels.compiler import Array, inline
-from evoframe.kernels.lanes import Lanes, Pair, add_products, load, repeated, store, zeros_like
-from evoframe.kernels.memory import item, put
+from evoframe.kernels.lanes import Lanes, load, repeated, store, zeros_like
+from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import UNIT, Program
+from evoframe.kernels.tiles import Tile, for_each_row, new_tile
 
 # A pair multiplies by zero where only one unit has a link, and repays that if this part of its links is there.
 _LEAST_FULL = 0.8
+# Sums of up to this many steps gain nothing from the tallest tile.
+_SHORT = 8
 _NONE = -1
-_SUM = np.dtype([(name, "i4") for name in ("height", "slot", "partner", "first", "end")], True)
+_SUM = np.dtype([(name, "i4") for name in ("height", "slot", "first", "end")], True)
 
 
 class Stages(NamedTuple):
@@ -27,10 +30,9 @@ class Stages(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """How each unit gets its sum in one direction. Place 0 holds a zero, and place `1 + term` that weight."""
+    """How each unit gets its sum in one direction. A term's weight is at that place, and a zero at place -1."""
 
-    # By unit. One stands for `height` units. That of a pair names the second unit's slot as its `partner`,
-    # and that of a four is its first pair's.
+    # By unit. The first of a tile stands for all its `height` units, and has the steps of the first pair.
     sums: Array
     # From `first` to `end`: a slot to read and the place of its weight for each unit, over and over.
     # The first slot is always the constant 1.
@@ -92,7 +94,7 @@ def _write_steps(units: Array, index: int, height: int, reads: Array, out: Sums,
     steps, step_of, first, size = out.steps, lists.by_slot, out.sums[index].first, 1 + height
     put(step_of, 0, first)
     for place in range(size):
-        put(steps, first + place, 0)
+        put(steps, first + place, _NONE if place else 0)
     end, n_read = first + size, height
     for row in range(height):
         term = item(lists.first_term, units[index + row].slot)
@@ -101,10 +103,10 @@ def _write_steps(units: Array, index: int, height: int, reads: Array, out: Sums,
             if item(step_of, slot) == _NONE:
                 put(step_of, slot, end)
                 put(steps, end, slot)
-                put(steps, end + 1, 0)
-                put(steps, end + height, 0)
+                put(steps, end + 1, _NONE)
+                put(steps, end + height, _NONE)
                 end += size
-            put(steps, item(step_of, slot) + 1 + row, 1 + term)
+            put(steps, item(step_of, slot) + 1 + row, term)
             term, n_read = item(lists.next_term, term), n_read + (slot != 0)
     for step in range(first, end, size):
         put(step_of, item(steps, step), _NONE)
@@ -127,7 +129,8 @@ def plan_sums(stages: Stages, n_stages: int, adds: Array, reads: Array, out: Sum
         while index < end:
             each, height = out.sums[index], 2 if may_pair and index + 1 < end else 1
             each.height, each.first = height, first
-            each.slot, each.partner = stages.units[index].slot, stages.units[index + height - 1].slot
+            for at in range(index, index + height):
+                out.sums[at].slot = stages.units[at].slot
             may_pair = _write_steps(stages.units, index, height, reads, out, lists)
             if may_pair:
                 index, first = index + height, each.end
@@ -144,53 +147,49 @@ def _read_alike(pair: Any, other: Any, steps: Array) -> bool:
 
 
 @inline
-def join_pairs(stages: Stages, n_stages: int, out: Sums) -> None:
-    """Make fours of the pairs that allow it."""
+def join_pairs(stages: Stages, n_stages: int, tallest: int, out: Sums) -> None:
+    """Make taller tiles of the pairs that allow it."""
     for stage in range(n_stages):
         index, end = item(stages.start, stage), item(stages.start, stage + 1)
-        while index + 4 <= end:
-            if _read_alike(out.sums[index], out.sums[index + 2], out.steps):
-                out.sums[index].height = 4
-            index += out.sums[index].height
+        while index < end:
+            each, height = out.sums[index], 2
+            while height < min(tallest, end - index) and _read_alike(each, out.sums[index + height], out.steps):
+                height += 2
+            if height >= 4:
+                each.height = 8 if height == 8 and each.end - each.first > 3 * _SHORT else 4
+            index += each.height
 
 
 @inline
-def _biases(steps: Array, step: int, weights: Array, slots: Array) -> Pair:
-    one, other = item(weights, item(steps, step + 1)), item(weights, item(steps, step + 2))
-    return repeated(slots, one), repeated(slots, other)
+def _weight(row: int, steps: Array, step: int, length: int, weights: Array) -> float:
+    """The steps of a tile's pairs follow each other, and are of this length."""
+    return item(weights, item(steps, step + (row >> 1) * length + 1 + (row & 1)))
 
 
 @inline
-def _add_step(pair: Pair, steps: Array, step: int, weights: Array, shared: Lanes) -> Pair:
-    return add_products(pair, item(weights, item(steps, step + 1)), item(weights, item(steps, step + 2)), shared)
+def _begin_sum(row: int, tile: Tile, steps: Array, step: int, length: int, weights: Array, slots: Array) -> None:
+    tile[row] = repeated(slots, _weight(row, steps, step, length, weights))
 
 
 @inline
-def _store_pair(slots: Array, each: Any, pair: Pair) -> None:
-    store(slots, each.slot, pair[0])
-    store(slots, each.partner, pair[1])
+def _add_step(row: int, tile: Tile, steps: Array, step: int, length: int, weights: Array, shared: Lanes) -> None:
+    tile[row] += _weight(row, steps, step, length, weights) * shared
 
 
 @inline
-def _fill_four(each: Any, second: Any, steps: Array, weights: Array, slots: Array) -> None:
-    step, last, apart = each.first + 3, each.end, second.first - each.first
-    upper, lower = _biases(steps, each.first, weights, slots), _biases(steps, second.first, weights, slots)
-    while step < last:
-        shared = load(slots, item(steps, step))
-        upper = _add_step(upper, steps, step, weights, shared)
-        lower = _add_step(lower, steps, step + apart, weights, shared)
+def _store_sum(row: int, tile: Tile, sums: Array, slots: Array) -> None:
+    store(slots, sums[row].slot, tile[row])
+
+
+@inline
+def _fill_tile(height: int, sums: Array, steps: Array, weights: Array, slots: Array) -> None:
+    tile, first, end = new_tile(zeros_like(slots)), sums[0].first, sums[0].end
+    for_each_row(height, _begin_sum, tile, steps, first, end - first, weights, slots)
+    step = first + 3
+    while step < end:
+        for_each_row(height, _add_step, tile, steps, step, end - first, weights, load(slots, item(steps, step)))
         step += 3
-    _store_pair(slots, each, upper)
-    _store_pair(slots, second, lower)
-
-
-@inline
-def _fill_pair(each: Any, steps: Array, weights: Array, slots: Array) -> None:
-    pair, step, last = _biases(steps, each.first, weights, slots), each.first + 3, each.end
-    while step < last:
-        pair = _add_step(pair, steps, step, weights, load(slots, item(steps, step)))
-        step += 3
-    _store_pair(slots, each, pair)
+    for_each_row(height, _store_sum, tile, sums, slots)
 
 
 @inline
@@ -212,13 +211,16 @@ def fill_sums(sums: Array, steps: Array, first: int, end: int, weights: Array, s
     """Put the weighted sums of the units from `first` to `end` in their slots."""
     index = first
     while index < end:  # Steps of a constant size let the processor run ahead of the load of `height`.
-        each = sums[np.uintp(index)]
+        each, rest = sums[np.uintp(index)], part(sums, index, end)
         if each.height == 1:
             _fill_one(each, steps, weights, slots)
             index += 1
         elif each.height == 2:
-            _fill_pair(each, steps, weights, slots)
+            _fill_tile(2, rest, steps, weights, slots)
             index += 2
-        else:
-            _fill_four(each, sums[np.uintp(index + 2)], steps, weights, slots)
+        elif each.height == 4:
+            _fill_tile(4, rest, steps, weights, slots)
             index += 4
+        else:
+            _fill_tile(8, rest, steps, weights, slots)
+            index += 8

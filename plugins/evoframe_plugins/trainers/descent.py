@@ -57,10 +57,10 @@ class Workspace(NamedTuple):
     batch: Batch
     tape: Tape
     order: Array
+    draws: Array
     readings: Array
     normals: Array
     # Lane buffers, each read as one flat vector.
-    weights: Array
     speeds: Array
     squares: Array
 
@@ -69,15 +69,18 @@ def new_workspace(programs: Programs, table: Table, descent: Descent) -> Workspa
     rule, n_jittered = descent.rule, table.inputs.shape[1] if descent.noise else 0
     tape = new_tape(int(programs.spans["n_terms"].max()), programs.n_slots, rule.kind == EVIDENCE, n_jittered)
     batch, order = new_batch(table, programs.n_slots), np.empty_like(table.rows)
-    readings, vectors = np.zeros(descent.n_kept_readings), [lane_buffer(len(tape.gradient)) for _ in range(3)]
-    return Workspace(np.zeros(1, PROGRESS), batch, tape, order, readings, NORMALS, *vectors)
+    readings, vectors = np.zeros(descent.n_kept_readings), [lane_buffer(len(tape.gradient)) for _ in range(2)]
+    draws = np.empty_like(table.rows[: descent.batch_size])
+    return Workspace(np.zeros(1, PROGRESS), batch, tape, order, draws, readings, NORMALS, *vectors)
 
 
 @inline
-def _shuffle(order: Array, first: int, end: int, stream: Stream) -> None:
+def _shuffle(order: Array, first: int, end: int, stream: Stream, draws: Array) -> None:
     """The next steps of a Fisher-Yates shuffle, so that a short training need not shuffle all the rows."""
+    for place in range(first, end):  # By itself, this loop is vectorised.
+        put(draws, place - first, place + below(stream, len(order) - place))
     for place in range(first, end):
-        drawn, row = place + below(stream, len(order) - place), item(order, place)
+        drawn, row = item(draws, place - first), item(order, place)
         put(order, place, item(order, drawn))
         put(order, drawn, row)
 
@@ -90,8 +93,8 @@ def _copy(source: Array, out: Array) -> None:
 
 @inline
 def _begin(stored: Program, table: Table, descent: Descent, stream: Stream, space: Workspace) -> None:
-    for term in range(space.weights.size):
-        put(space.weights, term, item(stored.weights, term) if term < len(stored.weights) else 0.0)
+    for term in range(space.tape.weights.size):
+        put(space.tape.weights, term, item(stored.weights, term) if term < len(stored.weights) else 0.0)
         put(space.speeds, term, 0.0)
         put(space.squares, term, 0.0)
     _copy(table.rows, space.order)
@@ -106,7 +109,7 @@ def _update(program: Program, table: Table, descent: Descent, stream: Stream, sp
     begin_update(now, descent, n_rows)
     first, end = batch_of(now, descent, n_rows)
     if end - first < n_rows:
-        _shuffle(space.order, first, end, stream)
+        _shuffle(space.order, first, end, stream, space.draws)
     for column in range(len(tape.jitter)):
         store(tape.jitter, column, descent.noise * load(space.normals, below(stream, len(space.normals))))
     now.error_sum += add_gradient(program, table, part(space.order, first, end), space.batch, tape)
@@ -114,7 +117,7 @@ def _update(program: Program, table: Table, descent: Descent, stream: Stream, sp
         note_evidence(now, descent.rule, evidence_of(tape.gradient, tape.squares, n_terms, end - first))
     step = step_of(now, descent)
     for row in range((n_terms + WIDTH - 1) // WIDTH):
-        update_row(space.weights, tape.gradient, space.speeds, space.squares, row, step)
+        update_row(tape.weights, tape.gradient, space.speeds, space.squares, row, step)
     return end_update(now, descent.rule, end - first, space.readings)
 
 
@@ -131,7 +134,7 @@ def descend(
     stream[0] = now.stream
     while now.child < len(seeds):
         stored = program_at(programs, now.child)
-        program = Program(stored.units, stored.sources, part(space.weights, 0, len(stored.weights)))
+        program = Program(stored.units, stored.sources, part(space.tape.weights, 0, len(stored.weights)))
         if now.n_updates == 0:
             restart(stream, seeds[now.child], 0)
             _begin(stored, table, descent, stream, space)
