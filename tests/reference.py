@@ -134,14 +134,14 @@ def distance(first, second, excess, disjoint, weight, normalize):
     return (excess * n_excess + disjoint * (len(others) - n_excess)) / size + weight * np.mean(differences)
 
 
-def descend(gradient, weights, steps, learning_rate, momentum, adam):
+def descend(gradient, weights, steps, learning_rate, momentum, adam, decay=0.999):
     """Full-batch gradient descent, as the textbooks write it."""
     mean = square = velocity = 0
     for step in range(1, steps + 1):
         slope = gradient(weights)
         if adam:
-            mean, square = momentum * mean + (1 - momentum) * slope, 0.999 * square + 0.001 * slope**2
-            velocity = -learning_rate * mean / (1 - momentum**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+            mean, square = momentum * mean + (1 - momentum) * slope, decay * square + (1 - decay) * slope**2
+            velocity = -learning_rate * mean / (1 - momentum**step) / (np.sqrt(square / (1 - decay**step)) + 1e-8)
         else:
             velocity = momentum * velocity - learning_rate * slope
         weights = weights + velocity

@@ -116,6 +116,7 @@ def test_each_activation():
     [
         {
             "optimizer": "adam",
+            "squares_decay": 0.8,
             "learning_rate": (0.01, 0.1),
             "l1": (0.01, 1),
             "l2": 0.5,

@@ -26,14 +26,14 @@ def evaluations_a_child(trainer, task, **initial):
 
 
 @ef.trainer
-def textbook(child, rng, steps, adam, log=None):
+def textbook(child, rng, steps, adam, log=None, decay=0.999):
     def gradient(weights):
         loss, slope = child.loss_and_gradient(weights)
         if log is not None:
             log.append(loss)
         return slope
 
-    return reference.descend(gradient, child.weights, steps, 0.05, 0.6, adam)
+    return reference.descend(gradient, child.weights, steps, 0.05, 0.6, adam, decay)
 
 
 @pytest.mark.parametrize("kind", DATA_KINDS, ids=str)
@@ -42,6 +42,15 @@ def test_full_batch_descent_matches_the_reference(kind, optimizer):
     sgd = ep.SGD(optimizer, 0.05, 0.6, batch_size=1000, max_epochs=12, stop=None)
     _, expected = trained(textbook(steps=12, adam=optimizer == "adam"), data_task(kind))
     np.testing.assert_allclose(trained(sgd, data_task(kind))[1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("decay", [0.6, 0.95])
+def test_adam_forgets_its_squares_as_the_reference_does(decay):
+    task = data_task("regression")
+    sgd = ep.SGD("adam", 0.05, 0.6, batch_size=1000, max_epochs=12, stop=None, squares_decay=decay)
+    _, expected = trained(textbook(steps=12, adam=True, decay=decay), task)
+    np.testing.assert_allclose(trained(sgd, task)[1], expected, atol=1e-3)
+    assert not np.allclose(trained(textbook(steps=12, adam=True), task)[1], expected, atol=1e-2)
 
 
 @pytest.mark.parametrize("batch_size", [1, 5, 15])

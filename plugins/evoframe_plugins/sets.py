@@ -28,6 +28,7 @@ _MUTATE_SOME_WEIGHTS = MutateWeights(
 _ADAM = SGD(
     optimizer="adam",
     learning_rate=(0.005, 0.05),
+    squares_decay=0.95,
     l1=(1e-4, 3),
     stop=TwoWindows(factor=0.005, window=15, full_batch=12),
     cooldown=0.25,

@@ -12,7 +12,6 @@ import numpy as np
 from evoframe.kernels import WIDTH, Array, Program, Stream, Table, inline, lane_buffer, uniform
 from evoframe_plugins.trainers.stopping import EVIDENCE, NEVER, PATIENCE, WINDOWS, Rule, windows_agree
 
-SQUARES_DECAY = 0.999
 # Added to every gradient, so that the running means never decay into slow subnormal numbers.
 TINY = 1e-30
 
@@ -41,6 +40,7 @@ class Descent(NamedTuple):
     adam: bool
     learning_rate: tuple[float, float]
     momentum: float
+    squares_decay: float
     bound: float
     batch_size: int
     max_updates: int
@@ -113,7 +113,7 @@ def begin_update(now: Any, descent: Descent, n_rows: int) -> None:
         now.evaluations += 1
     if descent.adam:
         now.speed_fade = max(now.speed_fade * descent.momentum, TINY)
-        now.square_fade = max(now.square_fade * SQUARES_DECAY, TINY)
+        now.square_fade = max(now.square_fade * descent.squares_decay, TINY)
 
 
 @inline

@@ -19,6 +19,7 @@ class SGD:
     """Train by mini-batch gradient descent, with momentum or Adam (Kingma and Ba 2015).
 
     Gradients are means over a batch. `learning_rate` is 0.1 for momentum and 0.02 for Adam, unless given.
+    `momentum` and `squares_decay` are Adam's two betas. With a low second one, its steps stay long as gradients fade.
     Training ends after `max_epochs`, `max_updates` or about `max_work` multiply-adds, or by the rule `stop`:
     `TwoWindows`, `ValidationPatience`, `Evidence`, the name of one in lower case with hyphens, None for no early
     stop, or a function of the epochs' training errors that returns True to stop.
@@ -46,6 +47,7 @@ class SGD:
     penalty_rows: ef.Count = 1
     noise: NonNegative = 0.0
     max_work: Annotated[float, ef.Between(1, 1e18)] | None = None
+    squares_decay: Annotated[float, ef.Between(0, 0.99999)] = 0.999
 
     def __post_init__(self) -> None:
         if isinstance(self.stop, str):
@@ -82,6 +84,7 @@ class SGD:
             adam=adam,
             learning_rate=rate,
             momentum=self.momentum,
+            squares_decay=self.squares_decay,
             bound=self.bound,
             batch_size=self.batch_size,
             max_updates=min(self.max_epochs * epoch, self.max_updates or 2**62),

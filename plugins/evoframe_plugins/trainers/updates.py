@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evoframe.kernels import Array, Lanes, if_less, inline, load, square_root, store, zeros_like
-from evoframe_plugins.trainers.schedule import SQUARES_DECAY, TINY, Descent
+from evoframe_plugins.trainers.schedule import TINY, Descent
 
-_EPSILON, _SQUARES_GAIN = 1e-8, 1 - SQUARES_DECAY
+_EPSILON = 1e-8
 
 
 class Step(NamedTuple):
@@ -17,6 +17,8 @@ class Step(NamedTuple):
     adam: bool
     rate: np.float32
     momentum: np.float32
+    squares_decay: np.float32
+    squares_gain: np.float32
     epsilon: np.float32
     down: np.float32
     up: np.float32
@@ -36,6 +38,8 @@ def step_of(now: Any, descent: Descent) -> Step:
         descent.adam,
         np.float32(rate),
         np.float32(descent.momentum),
+        np.float32(descent.squares_decay),
+        np.float32(1 - descent.squares_decay),
         np.float32(epsilon),
         np.float32(TINY + now.l1),
         np.float32(TINY - now.l1),
@@ -57,7 +61,7 @@ def update_row(weights: Array, gradient: Array, speeds: Array, squares: Array, r
     slope = load(gradient, row) + step.l2 * old + if_less(old, 0.0, step.up, step.down)
     speed = direction = step.momentum * load(speeds, row) + slope
     if step.adam:
-        square = SQUARES_DECAY * load(squares, row) + _SQUARES_GAIN * (slope * slope + TINY)
+        square = step.squares_decay * load(squares, row) + step.squares_gain * (slope * slope + TINY)
         store(squares, row, square)
         direction = speed / (square_root(square) + step.epsilon)
     store(speeds, row, speed)
