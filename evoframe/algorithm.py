@@ -3,7 +3,8 @@
 import dataclasses
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
+from weakref import WeakSet
 
 from evoframe import registry
 from evoframe.errors import EvoframeError, shown, suggest
@@ -11,8 +12,11 @@ from evoframe.hookspecs import SHARED_STAGES, STAGES
 from evoframe.plugin_settings import Between, checked, settings
 from evoframe.tasks.base import Task
 
+_Size: TypeAlias = Annotated[int, Between(2)]
+
 _HOOKS = (*STAGES, "check_setup")
 _STAGE_ORDER = list(dict.fromkeys(STAGES.values()))
+_sound_classes = WeakSet[type]()  # They have no hook of an unknown name.
 
 
 @settings
@@ -32,9 +36,9 @@ class Algorithm:
     __slots__ = ("_entries", "_size")
 
     def __init__(self, *plugins: Any, size: int = 16) -> None:
-        self._size: int = checked("The population's size", size, Annotated[int, Between(2)])
+        self._size: int = checked("The population's size", size, _Size)
         self._entries = tuple(map(_Entry, plugins))
-        for first, second in combinations(self._entries, 2):
+        for first, second in combinations([entry for entry in self._entries if entry.own], 2):
             if first.own & second.own and first.kinds & second.kinds:
                 raise EvoframeError(
                     f"{first.name} and {second.name} both hold the {min(first.own & second.own)} stage, "
@@ -167,10 +171,12 @@ class _Entry:
         for name in _HOOKS:
             if name not in hooks and callable(getattr(self.plugin, name, None)):
                 raise EvoframeError(f"{self.name}.{name} is not marked as a hook. Decorate it with @ef.hookimpl.")
-        for owner in type(self.plugin).__mro__[:-1]:
-            for name, member in vars(owner).items():
-                if name[:2] != "__" and hasattr(member, "evoframe_impl") and name not in _HOOKS:
-                    raise EvoframeError(f"{self.name}.{name} is not a hook. {suggest(name, _HOOKS)}")
+        if type(self.plugin) not in _sound_classes:
+            for owner in type(self.plugin).__mro__[:-1]:
+                for name, member in vars(owner).items():
+                    if name[:2] != "__" and hasattr(member, "evoframe_impl") and name not in _HOOKS:
+                        raise EvoframeError(f"{self.name}.{name} is not a hook. {suggest(name, _HOOKS)}")
+            _sound_classes.add(type(self.plugin))
         if not hooks:
             raise EvoframeError(
                 f"{self.plugin!r} is not a plugin. "

@@ -48,7 +48,7 @@ class Coding:
 
 
 def no_scaling(n_columns: int) -> Array:
-    return np.tile([0.0, 1.0], (n_columns, 1))
+    return np.array([(0.0, 1.0)] * n_columns)
 
 
 def standard_scaling(columns: Matrix, weights: Array | None = None) -> Array:

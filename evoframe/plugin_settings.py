@@ -145,6 +145,8 @@ def _conform(value: Any, annotation: Any) -> Any:
     if origin is tuple:
         return _conform_tuple(value, arguments)
     if origin in (Union, UnionType):
+        if value is None and NoneType in arguments:
+            return None
         wanted = []
         for choice in arguments:
             try:
@@ -152,7 +154,7 @@ def _conform(value: Any, annotation: Any) -> Any:
             except _Mismatch as expected:
                 wanted.append(str(expected))
         raise _Mismatch(", or ".join(wanted))
-    return _conform_plain(value, annotation)
+    return value if origin is Literal else _conform_plain(value, annotation)
 
 
 def brief(value: Any) -> str:

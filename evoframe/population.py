@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -96,7 +97,7 @@ class Species(NamedTuple):
         return self.rows[self.start[:-1]]
 
     def split(self) -> list[Array]:
-        return np.split(self.rows, self.start[1:-1])
+        return [self.rows[first:end] for first, end in pairwise(self.start.tolist())]
 
 
 class Members(NamedTuple):

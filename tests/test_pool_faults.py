@@ -5,6 +5,7 @@ import logging
 import math
 import multiprocessing
 import os
+import re
 import signal
 import subprocess
 import time
@@ -158,7 +159,8 @@ def test_a_module_that_sets_up_its_own_logging_writes_once_under_any_start_metho
         run.evolve(0)
         """,
     )
-    assert (sorted(done.stdout.split()), done.stderr) == (["logged"] * 5 + ["printed"] * 5, "")
+    words = re.findall(r"logged|printed|\S", done.stdout)  # Two workers' lines can run into each other.
+    assert (sorted(words), done.stderr) == (["logged"] * 5 + ["printed"] * 5, "")
 
 
 def test_an_exception_that_cannot_be_rebuilt_arrives_and_the_run_can_be_saved(tmp_path):

@@ -16,8 +16,9 @@ def measure_activity(genes: Genes, table: Table) -> tuple[Array, Array]:
     programs, moments = decode(genes)[0], np.zeros((len(genes.nodes), 2))
     _add_moments(programs, table, new_batch(table, programs.n_slots), genes.node_start, moments)
     weight = table.row_weights[table.rows].sum() if len(table.row_weights) else len(table.rows)
-    mean, square = np.nan_to_num(moments.T / (weight or 1), posinf=0, neginf=0)
-    return mean.copy(), np.sqrt(np.maximum(square - mean**2, 0))
+    moments[~np.isfinite(moments)] = 0
+    mean, square = moments[:, 0] / (weight or 1), moments[:, 1] / (weight or 1)
+    return mean, np.sqrt(np.maximum(square - mean**2, 0))
 
 
 @kernel

@@ -3,7 +3,7 @@
 import copy
 import zlib
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +27,8 @@ from evoframe.kernels.losses import mean_losses
 from evoframe.plugin_settings import Between, checked
 from evoframe.tasks.base import Scores, Task
 from evoframe.tasks.labels import encode_labels
+
+_Share: TypeAlias = Literal["auto"] | Annotated[float, Between(0, 0.9)]
 
 _AUTO_SHARE, _AUTO_MOST_HELD_OUT = 0.2, 10_000
 # A few labelled rows are often a truth table, of which none can be spared. Measurements soon overfit.
@@ -119,7 +121,7 @@ class Classification(DataTask):
         inputs, scaling = _scaled("X", X, scale, weights)
         self.output_activation = "identity" if softmax else "sigmoid"
         self.coding = Coding(
-            X.shape[1], np.vstack([scaling, no_scaling(n_outputs)]), softmax, labels, input_names=names
+            X.shape[1], np.concatenate([scaling, no_scaling(n_outputs)]), softmax, labels, input_names=names
         )
         targets, importance = classes.astype(np.float32).reshape(-1, 1), _equal_importance(n_outputs)
         table = Table(inputs, targets, training, importance, entropy, softmax, _ALIKE)
@@ -154,7 +156,7 @@ class Regression(DataTask):
         inputs, input_scaling = _scaled("X", X, scale, weights)
         targets, target_scaling = _scaled("y", y.reshape(len(y), -1), scale, weights)
         self.coding = Coding(
-            X.shape[1], np.vstack([input_scaling, target_scaling]), flat_target=y.ndim == 1, input_names=names
+            X.shape[1], np.concatenate([input_scaling, target_scaling]), flat_target=y.ndim == 1, input_names=names
         )
         table = Table(inputs, targets, training, _equal_importance(self.n_outputs), False, False, _ALIKE)
         self._set_tables(table, held_out, weights, "mean squared error")
@@ -222,7 +224,7 @@ def _scaled(name: str, matrix: Matrix, scale: bool, weights: Array | None) -> tu
 
 def _hold_out(classes: Array, validation: Any, enough: int) -> tuple[Array, Array]:
     """The training rows and the held-out rows. Each class gives the same share, and keeps a row to train on."""
-    share = checked("validation", validation, Literal["auto"] | Annotated[float, Between(0, 0.9)])
+    share = checked("validation", validation, _Share)
     if share == "auto":
         share = min(_AUTO_SHARE, _AUTO_MOST_HELD_OUT / len(classes)) * (len(classes) >= enough)
     held = np.zeros(len(classes), np.bool_)
@@ -236,4 +238,4 @@ def _hold_out(classes: Array, validation: Any, enough: int) -> tuple[Array, Arra
             raise EvoframeError(
                 f"validation={validation} holds out none of {len(classes)} rows. Raise it, or use 0."
             )
-    return np.flatnonzero(~held).astype(np.int32), np.flatnonzero(held).astype(np.int32)
+    return (~held).nonzero()[0].astype(np.int32), held.nonzero()[0].astype(np.int32)

@@ -32,7 +32,9 @@ class AdaptiveGrowth:
 
     @ef.hookimpl
     def structural_edits(self, population: ef.Population, offspring: ef.Genomes, context: ef.Context) -> Array:
-        edits = np.clip(np.rint(self.rate * offspring.sizes), 1, self.limit).astype(np.int64)
+        edits = np.minimum(np.maximum(np.rint(self.rate * offspring.sizes), 1), self.limit or np.inf).astype(
+            np.int64
+        )
         draws = context.rng.random(len(edits))
         edits[draws < self.rest] = 0
         best, before = float(population.merit.max()), context.state.get("best")

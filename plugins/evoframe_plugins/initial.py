@@ -1,6 +1,6 @@
 """The first population."""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -35,42 +35,50 @@ class InitialTopology:
     def initialize(self, size: int, context: ef.Context) -> ef.Genomes:
         task, rng = context.task, context.rng
         inputs, outputs, memory, *hidden = self._groups(task)
-        joined = [*pairwise([inputs, *hidden, outputs]), (inputs, memory), (memory, outputs)]
-        plan = np.concatenate(
-            [*(_links(*pair) for pair in joined), _links(memory, memory, recurrent=True)], dtype=LINK
-        )
-        plan["innovation"] = np.arange(len(plan))
-        nodes, links = np.tile(self._nodes(outputs, memory, hidden, task), (size, 1)), np.tile(plan, (size, 1))
+        joined = [*pairwise([inputs, *hidden, outputs]), (inputs, memory), (memory, outputs), (memory, memory)]
+        nodes, plan = self._nodes(outputs, memory, hidden, task)[np.newaxis].repeat(size, axis=0), _links(joined)
         n_sources = np.bincount(plan["target"], minlength=nodes.shape[1])
         scales = (n_sources > 0) * self.scale / np.sqrt(np.maximum(n_sources * self.per_input, 1))
         nodes["bias"] = self._draw(rng, nodes.shape) * scales * self.biases
-        links["weight"] = self._draw(rng, links.shape) * scales[links["target"]]
-        exists = rng.random(links.shape) < self.link_probability
-        exists[np.arange(size), rng.integers(links.shape[1], size=size)] |= ~exists.any(axis=1)
-        starts = np.arange(size + 1) * nodes.shape[1], np.append(0, exists.sum(axis=1).cumsum())
-        return ef.Genomes(Genes(nodes.reshape(-1), links[exists], *starts, task.n_inputs, task.n_outputs))
+        links = plan[np.newaxis].repeat(size, axis=0)
+        links["weight"] = self._draw(rng, links.shape) * scales[plan["target"]]
+        node_start, link_start = np.arange(size + 1) * nodes.shape[1], np.arange(size + 1) * len(plan)
+        if self.link_probability < 1:
+            exists = rng.random(links.shape) < self.link_probability
+            exists[np.arange(size), rng.integers(len(plan), size=size)] |= ~exists.any(axis=1)
+            links, link_start[1:] = links[exists], exists.sum(axis=1).cumsum()
+        return ef.Genomes(
+            Genes(nodes.ravel(), links.ravel(), node_start, link_start, task.n_inputs, task.n_outputs)
+        )
 
-    def _groups(self, task: ef.Task) -> list[Array]:
+    def _groups(self, task: ef.Task) -> list[range]:
         """The positions of the inputs, the outputs, the memory nodes and each hidden layer."""
-        ends = np.cumsum([0, task.n_inputs, task.n_outputs, self.memory_nodes * task.memory, *self.hidden])
-        return [np.arange(first, end) for first, end in pairwise(ends)]
+        ends = accumulate([0, task.n_inputs, task.n_outputs, self.memory_nodes * task.memory, *self.hidden])
+        return [range(first, end) for first, end in pairwise(ends)]
 
-    def _nodes(self, outputs: Array, memory: Array, hidden: list[Array], task: ef.Task) -> Array:
+    def _nodes(self, outputs: range, memory: range, hidden: list[range], task: ef.Task) -> Array:
         nodes = np.zeros(task.n_inputs + sum(map(len, [outputs, memory, *hidden])), NODE)
         nodes["id"], nodes["gain"] = np.arange(len(nodes)), 1.0
         last = max(len(hidden), len(memory) > 0) + 1
         for layer, group in [(1, memory), *enumerate(hidden, start=1), (last, outputs)]:
             activation = task.output_activation if group is outputs else self.activation
-            nodes["layer"][group], nodes["activation"][group] = layer, activation_number(activation)
-            nodes["gain"][group] = self.gain if activation == self.activation else 1.0
+            some = nodes[group.start : group.stop]
+            some["layer"], some["activation"] = layer, activation_number(activation)
+            some["gain"] = self.gain if activation == self.activation else 1.0
         return nodes
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.normal(size=shape) if self.distribution == "normal" else rng.uniform(-1, 1, shape)
 
 
-def _links(sources: Array, targets: Array, recurrent: bool = False) -> Array:
-    links = np.zeros(len(sources) * len(targets), LINK)
-    links["source"], links["target"] = np.tile(sources, len(targets)), targets.repeat(len(sources))
-    links["enabled"], links["recurrent"] = True, recurrent
+def _links(joined: list[tuple[range, range]]) -> Array:
+    """From all sources to all targets of each pair. Those within one group are recurrent."""
+    ends = [0, *accumulate(len(sources) * len(targets) for sources, targets in joined)]
+    links = np.zeros(ends[-1], LINK)
+    links["innovation"], links["enabled"] = np.arange(len(links)), True
+    for (sources, targets), (first, end) in zip(joined, pairwise(ends), strict=True):
+        if first < end:
+            block = links[first:end].reshape(len(targets), len(sources))
+            block["source"], block["target"] = sources, np.array(targets)[:, np.newaxis]
+            block["recurrent"] = sources is targets
     return links

@@ -31,7 +31,7 @@ class TopFraction:
             pool = np.array([each.row for each in tools.selBest(in_reach, places)])
             first = context.rng.integers(len(pool), size=quota)
             second = (first + context.rng.integers(1, max(2, len(pool)), size=quota)) % len(pool)
-            pairs.append(pool[np.column_stack([first, second])])
+            pairs.append(pool[np.array([first, second]).T])
         return np.concatenate(pairs)
 
 

@@ -1,8 +1,7 @@
 """Selection that takes size into account."""
 
 import math
-
-import numpy as np
+from statistics import median
 
 import evoframe as ef
 from evoframe.kernels import Array, fixed_kernel
@@ -33,7 +32,7 @@ class SizeCost:
     def weigh(self, population: ef.Population, context: ef.Context) -> Array:
         merit, sizes, state = population.merit, population.genomes.sizes, context.state
         if "start" not in state and len(usable := merit[abs(merit) < LARGEST_MERIT]):
-            state["start"] = float(np.median(usable))
+            state["start"] = median(usable.tolist())
         if "free" not in state:
             state["free"] = 2 * int(sizes.max()) + _FREE_GENES
         best, charged = merit.item(merit.argmax()), merit.copy()

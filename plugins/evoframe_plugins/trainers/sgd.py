@@ -19,7 +19,7 @@ class SGD:
     """Train by mini-batch gradient descent, with momentum or Adam (Kingma and Ba 2015).
 
     Gradients are means over a batch. `learning_rate` is 0.1 for momentum and 0.02 for Adam, unless given.
-    `momentum` and `squares_decay` are Adam's two betas. With a low second one, its steps stay long as gradients fade.
+    `momentum` and `squares_decay` are Adam's two betas. A low second one keeps steps long as gradients fade.
     Training ends after `max_epochs`, `max_updates` or about `max_work` multiply-adds, or by the rule `stop`:
     `TwoWindows`, `ValidationPatience`, `Evidence`, the name of one in lower case with hyphens, None for no early
     stop, or a function of the epochs' training errors that returns True to stop.
