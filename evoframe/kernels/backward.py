@@ -9,7 +9,7 @@ from evoframe.kernels.compiler import Array, fixed_kernel, inline
 from evoframe.kernels.lanes import (
     WIDTH,
     Lanes,
-    lane_buffer,
+    lane_buffers,
     load,
     repeated,
     store,
@@ -54,19 +54,21 @@ class Tape(NamedTuple):
 
 def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int = 0) -> Tape:
     """Room for any program of up to this many terms and slots."""
+    n_rows = n_terms // WIDTH + 2
+    _, weights, sums, gradient, jitter, panel = lane_buffers(1, n_rows, n_slots, n_rows, n_jittered, WIDTH)
     return Tape(
         np.zeros(1, np.int32),
         np.zeros(1, np.int32),
         new_stages(n_slots),
         new_sums(n_terms, n_slots),
         new_sums(n_terms, n_slots),
-        new_slopes(n_terms, n_slots, tallest_tile()),
+        new_slopes(n_terms, n_slots, panel, tallest_tile()),
         new_lists(n_terms, n_slots),
-        lane_buffer(n_terms // WIDTH + 2)[1:],
-        lane_buffer(n_slots),
-        lane_buffer(n_terms // WIDTH + 2),
+        weights,
+        sums,
+        gradient,
         np.zeros(n_terms * squares, np.float32),
-        lane_buffer(n_jittered),
+        jitter,
     )
 
 

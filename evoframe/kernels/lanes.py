@@ -9,6 +9,7 @@ source serves a batch and a single observation. Arithmetic mixes lanes with plai
 
 import operator
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +32,13 @@ def lane_buffer(rows: int) -> Array:
     """Zeros of shape (rows, WIDTH), aligned so that no load straddles two cache lines."""
     raw = np.zeros(4 * rows * WIDTH + _CACHE_LINE, np.uint8)
     return np.ndarray((rows, WIDTH), np.float32, raw, -raw.ctypes.data % _CACHE_LINE)
+
+
+def lane_buffers(*rows: int) -> list[Array]:
+    """Several, one after the other in memory."""
+    ends = [0, *accumulate(rows)]
+    whole = lane_buffer(ends[-1])
+    return [whole[first:end] for first, end in pairwise(ends)]
 
 
 class _LanesType(types.Type):  # type: ignore[misc]

@@ -16,7 +16,6 @@ from evoframe.kernels.lanes import (
     as_many,
     folded,
     half_zeros,
-    lane_buffer,
     load,
     total,
     zeros_like,
@@ -37,9 +36,9 @@ class Slopes(NamedTuple):
     tallest: int  # the most units that a tile serves
 
 
-def new_slopes(n_terms: int, n_slots: int, tallest: int) -> Slopes:
+def new_slopes(n_terms: int, n_slots: int, panel: Array, tallest: int) -> Slopes:
     sources, targets = np.zeros(n_terms + EIGHT, np.int32), np.zeros(n_terms + EIGHT, np.int32)
-    return Slopes(sources, targets, np.zeros(n_slots + 2, np.int32), lane_buffer(WIDTH), tallest)
+    return Slopes(sources, targets, np.zeros(n_slots + 2, np.int32), panel, tallest)
 
 
 @inline

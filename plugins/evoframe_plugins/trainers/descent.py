@@ -19,7 +19,7 @@ from evoframe.kernels import (
     fixed_kernel,
     inline,
     item,
-    lane_buffer,
+    lane_buffers,
     load,
     mean_loss,
     new_batch,
@@ -69,7 +69,7 @@ def new_workspace(programs: Programs, table: Table, descent: Descent) -> Workspa
     rule, n_jittered = descent.rule, table.inputs.shape[1] if descent.noise else 0
     tape = new_tape(int(programs.spans["n_terms"].max()), programs.n_slots, rule.kind == EVIDENCE, n_jittered)
     batch, order = new_batch(table, programs.n_slots), np.empty_like(table.rows)
-    readings, vectors = np.zeros(descent.n_kept_readings), [lane_buffer(len(tape.gradient)) for _ in range(2)]
+    readings, vectors = np.zeros(descent.n_kept_readings), lane_buffers(len(tape.weights), len(tape.weights))
     draws = np.empty_like(table.rows[: descent.batch_size])
     return Workspace(np.zeros(1, PROGRESS), batch, tape, order, draws, readings, NORMALS, *vectors)
 

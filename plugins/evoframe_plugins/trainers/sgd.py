@@ -1,6 +1,7 @@
 """Mini-batch gradient descent on any acyclic network."""
 
 import math
+from functools import partial
 from typing import Annotated, Literal, TypeAlias, cast
 
 import evoframe as ef
@@ -69,11 +70,11 @@ class SGD:
     def train(self, offspring: ef.Genomes, context: ef.Context) -> ef.Trained:
         n_rows = len(cast(ef.DataTask, context.task).training.rows)
         n_weights = len(offspring.genes.nodes) + len(offspring.genes.links)
-        work = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * self._descent(n_rows).max_updates
+        descent = self._descent(n_rows)
+        work = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * descent.max_updates
         work = min(work, len(offspring) * int(self.max_work or work))
-        shares = context.spread(
-            self._train_share, offspring, None if callable(self.stop) else work, instead=ef.Trained.untrained
-        )
+        job = partial(self._train_share, descent)
+        shares = context.spread(job, offspring, None if callable(self.stop) else work, instead=ef.Trained.untrained)
         return ef.Trained.join(shares)
 
     def _descent(self, n_rows: int) -> Descent:
@@ -97,9 +98,8 @@ class SGD:
             rule=compile_rule(cast(StoppingRule, self.stop), epoch),
         )
 
-    def _train_share(self, task: ef.Task, genomes: ef.Genomes, seeds: Array) -> ef.Trained:
+    def _train_share(self, descent: Descent, task: ef.Task, genomes: ef.Genomes, seeds: Array) -> ef.Trained:
         task, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
-        descent = self._descent(len(task.training.rows))
         space = new_workspace(programs, task.training, descent)
         progress, errors = space.progress[0], list[float]()
         while (status := descend(programs, task.training, task.selection, descent, seeds, space)) != DONE:
