@@ -68,6 +68,10 @@ class Context:
         """This call's own seed, for kernels."""
         return self._run.seed_for(self._purpose)
 
+    def seeds(self, count: int) -> Array:
+        """One for each of this many rows, as `spread` gives them."""
+        return self.seed + np.arange(count)
+
     @property
     def rng(self) -> np.random.Generator:
         """This call's own generator."""
@@ -105,4 +109,13 @@ class Context:
         job releases the GIL, give its `work` in multiply-adds, roughly, so that it can go to threads.
         `instead(genome)` stands in for the result of a genome that costs a worker whenever it is tried.
         """
-        return self._run.workers.spread(job, genomes, self.seed + np.arange(len(genomes)), work, instead)
+        return self._run.workers.spread(job, genomes, self.seeds(len(genomes)), work, instead)
+
+    @property
+    def shares_memory(self) -> bool:
+        """Whether the run's workers are its own threads, so that `spread_rows` can use them."""
+        return self._run.workers.shares_memory
+
+    def spread_rows(self, job: Callable[[range], _Result], count: int, work: float | None) -> list[_Result]:
+        """As `spread`, for a job that works on arrays in place. Each call gets a part of `range(count)`."""
+        return self._run.workers.spread_rows(job, count, work)

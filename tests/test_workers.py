@@ -7,10 +7,12 @@ import subprocess
 import sys
 import threading
 
+import numba
 import pytest
 
 import evoframe as ef
 import evoframe_plugins as ep
+from support import data_task
 
 
 def test_one_core_threads_and_the_pool_give_one_result():
@@ -76,3 +78,31 @@ def test_a_map_of_ones_own_can_slice_what_it_gets():
     run = ef.Evolution("neat", "spirals", seed=1)
     run.toolbox.register("map", lambda function, items: [*map(function, items[:-1]), function(items[-1])])
     assert run.evolve(3).logbook == ef.Evolution("neat", "spirals", seed=1).evolve(3).logbook
+
+
+@pytest.mark.parametrize("stop", [ep.TwoWindows(), ep.ValidationPatience(2, 8)], ids=["windows", "patience"])
+def test_training_on_many_threads_and_through_a_map_of_ones_own_gives_one_result(stop, monkeypatch):
+    task, mapped = data_task((3, "cross-entropy"), 400, validation=0.2), []
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 5)
+    runs = [ef.Evolution(ep.cheat().set(ep.SGD, stop=stop), task, seed=1, workers=n) for n in (1, None, None)]
+    runs[2].toolbox.register("map", lambda job, shares: mapped.extend(each := [*map(job, shares)]) or each)
+    first, second, third = (run.evolve(3).logbook for run in runs)
+    assert first == second == third
+    assert sum(len(each.offspring) for each in mapped if isinstance(each, ef.Trained)) == 3 * 16
+
+
+@pytest.mark.parametrize(("workers", "work", "many"), [(None, 1e10, True), (None, None, False), (2, 1e10, False)])
+def test_spread_rows_covers_every_row_once(workers, work, many, monkeypatch):
+    found = []
+
+    @ef.observer
+    def look(context):
+        found.extend([context.shares_memory, *context.spread_rows(list, 37, work)])
+
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
+    with ef.Evolution(ep.neat().add(look), "xor", seed=0, workers=workers) as run:
+        run.evolve(0)
+    shares_memory, *parts = found
+    assert shares_memory == (workers is None)
+    assert [row for part in parts for row in part] == list(range(37))
+    assert (len(parts) > 1) == many

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise, starmap
 from typing import Any, Protocol, TypeVar
 
 import numba
@@ -94,6 +95,16 @@ class Workers:
         for index, result in enumerate(results):
             found += self._one_by_one(run, shares[index], result, instead) if isinstance(result, Lost) else [result]
         return found
+
+    @property
+    def shares_memory(self) -> bool:
+        """Whether all work is done in this process, which a `map` of the user's own does not promise."""
+        return self._here and getattr(self._toolbox.map, "func", None) == self.map
+
+    def spread_rows(self, job: Callable[[range], _Result], count: int, work: float | None) -> list[_Result]:
+        if not self.shares_memory:
+            return [job(range(count))]
+        return self._crew.map(job, list(starmap(range, pairwise(self._cuts(count, work, "")))))
 
     def map(self, function: Callable[[Any], _Result], items: Iterable[Any]) -> list[_Result]:
         """`function` of each item, in order."""

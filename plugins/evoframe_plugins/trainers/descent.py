@@ -125,7 +125,7 @@ def _update(program: Program, table: Table, descent: Descent, stream: Stream, sp
 def descend(
     programs: Programs, table: Table, held_out: Table, descent: Descent, seeds: Array, space: Workspace
 ) -> int:
-    """Train all programs in place. It is called until it returns DONE.
+    """Train the programs in place, from the progress's `child` to the last seed. It is called until DONE.
 
     It returns PAUSED after some work. Under a rule that is a Python function, it returns READING at each reading,
     and the caller may then set `converged` in the progress.

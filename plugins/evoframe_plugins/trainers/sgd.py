@@ -1,18 +1,25 @@
 """Mini-batch gradient descent on any acyclic network."""
 
 import math
+from collections.abc import Callable
 from functools import partial
+from threading import get_ident
 from typing import Annotated, Literal, TypeAlias, cast
 
 import evoframe as ef
 from evoframe.kernels import WIDTH, Array, decode, pause, write_back
 from evoframe_plugins.choices import NonNegative
-from evoframe_plugins.trainers.descent import DONE, READING, descend, new_workspace
+from evoframe_plugins.trainers.descent import DONE, READING, Workspace, descend, new_workspace
 from evoframe_plugins.trainers.schedule import Descent
 from evoframe_plugins.trainers.stopping import Evidence, StoppingRule, TwoWindows, ValidationPatience, compile_rule
 
 _Range: TypeAlias = tuple[ef.Positive, ef.Positive]
+_Spread: TypeAlias = Callable[[Callable[[range], None], int], object]
 _NAMED_RULES = {"two-windows": TwoWindows, "validation-patience": ValidationPatience, "evidence": Evidence}
+
+
+def _all_at_once(job: Callable[[range], None], count: int) -> None:
+    job(range(count))
 
 
 @ef.settings
@@ -68,14 +75,14 @@ class SGD:
 
     @ef.hookimpl
     def train(self, offspring: ef.Genomes, context: ef.Context) -> ef.Trained:
-        n_rows = len(cast(ef.DataTask, context.task).training.rows)
-        n_weights = len(offspring.genes.nodes) + len(offspring.genes.links)
-        descent = self._descent(n_rows)
-        work = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * descent.max_updates
-        work = min(work, len(offspring) * int(self.max_work or work))
+        n_rows, count = len(cast(ef.DataTask, context.task).training.rows), len(offspring)
+        descent, n_weights = self._descent(n_rows), len(offspring.genes.nodes) + len(offspring.genes.links)
+        most = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * descent.max_updates
+        work = None if callable(self.stop) else min(most, count * descent.max_work)
         job = partial(self._train_share, descent)
-        shares = context.spread(job, offspring, None if callable(self.stop) else work, instead=ef.Trained.untrained)
-        return ef.Trained.join(shares)
+        if context.shares_memory:  # Threads then need neither copies nor a workspace for each share.
+            return job(context.task, offspring, context.seeds(count), partial(context.spread_rows, work=work))
+        return ef.Trained.join(context.spread(job, offspring, work, instead=ef.Trained.untrained))
 
     def _descent(self, n_rows: int) -> Descent:
         adam, epoch = self.optimizer == "adam", math.ceil(n_rows / self.batch_size)
@@ -98,14 +105,22 @@ class SGD:
             rule=compile_rule(cast(StoppingRule, self.stop), epoch),
         )
 
-    def _train_share(self, descent: Descent, task: ef.Task, genomes: ef.Genomes, seeds: Array) -> ef.Trained:
-        task, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
-        space = new_workspace(programs, task.training, descent)
-        progress, errors = space.progress[0], list[float]()
-        while (status := descend(programs, task.training, task.selection, descent, seeds, space)) != DONE:
-            pause()
-            if status == READING and callable(self.stop):
-                errors[progress["n_readings"] - 1 :] = [float(progress["error"])]
-                progress["converged"] = bool(self.stop(errors))
+    def _train_share(
+        self, descent: Descent, task: ef.Task, genomes: ef.Genomes, seeds: Array, spread: _Spread = _all_at_once
+    ) -> ef.Trained:
+        data, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
+        spaces: dict[int, Workspace] = {}  # by thread
+
+        def train_rows(rows: range) -> None:
+            space = spaces.get(get_ident()) or new_workspace(programs, data.training, descent)
+            spaces[get_ident()], progress, errors = space, space.progress[0], list[float]()
+            progress["child"], so_far = rows.start, seeds[: rows.stop]
+            while (status := descend(programs, data.training, data.selection, descent, so_far, space)) != DONE:
+                pause()
+                if status == READING and callable(self.stop):
+                    errors[progress["n_readings"] - 1 :] = [float(progress["error"])]
+                    progress["converged"] = bool(self.stop(errors))
+
+        spread(train_rows, len(genomes))
         write_back(programs.weights, origins, genomes.genes)
-        return ef.Trained(genomes, int(progress["evaluations"]))
+        return ef.Trained(genomes, sum(int(space.progress[0]["evaluations"]) for space in spaces.values()))
