@@ -9,7 +9,7 @@ import pytest
 import evoframe as ef
 import evoframe_plugins as ep
 import reference
-from evoframe.kernels import ACTIVATIONS, backward, decode, new_batch, new_tape
+from evoframe.kernels import ACTIVATIONS, backward, decode, kernel, new_batch, new_tape
 from evoframe.kernels.programs import split
 from evoframe.network import networks_of
 from support import DATA_KINDS, bare, data_task, drift, told, wild
@@ -102,16 +102,19 @@ def layers(task, hidden, size=2, **initial):
     return drift(bare(size=size, hidden=hidden, per_input=True, **initial), task, 0).population.genomes
 
 
+for_any_tile = kernel(backward.loss_and_gradient.__wrapped__)
+
+
 def check_gradient(genome, task, monkeypatch):
     """In low tiles and in tall, on any processor. Returns the heights of the sums, and the units in blocks."""
     (plain,), genes, table, gradients = reference.unpack(genome), genome.genes, task.training, []
     programs, origins = decode(genes)
     (program,), (biases, links) = split(programs), reference.gradient(plain, table)
     for tallest in (2, 8):
-        monkeypatch.setattr(backward, "tallest_tile", lambda tallest=tallest: tallest)
+        monkeypatch.setattr(backward, "tallest_tile", lambda tallest=tallest: (0,) * tallest)
         batch, tape = new_batch(table, programs.n_slots), new_tape(len(origins), programs.n_slots)
         for _ in range(2):  # The second call finds the tape prepared.
-            loss = backward.loss_and_gradient(program, table, batch, tape)
+            loss = for_any_tile(program, table, batch, tape)
             gradients.append(tape.gradient.ravel().copy())
             assert loss == pytest.approx(reference.loss(plain, table), rel=1e-4)
     assert all((each == gradients[0]).all() for each in gradients)

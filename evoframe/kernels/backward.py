@@ -90,8 +90,8 @@ def prepare_tape(program: Program, table: Table, tape: Tape) -> None:
     n_stages = tape.n_stages[0] = plan_stages(program, output_slots(table)[1], tape.stages, tape.lists.by_slot)
     plan_sums(tape.stages, n_stages, targets, sources, tape.forwards, tape.lists)
     plan_sums(tape.stages, n_stages - 1, sources, targets, tape.backwards, tape.lists)
-    join_pairs(tape.stages, n_stages, tape.slopes.tallest, tape.forwards)
-    join_pairs(tape.stages, n_stages - 1, tape.slopes.tallest, tape.backwards)
+    join_pairs(tape.stages, n_stages, len(tape.slopes.tallest), tape.forwards)
+    join_pairs(tape.stages, n_stages - 1, len(tape.slopes.tallest), tape.backwards)
 
 
 @inline
@@ -137,7 +137,7 @@ def _forward(batch: Batch, tape: Tape) -> None:
     n_stages, values = item(tape.n_stages, 0), batch.values
     for stage in range(n_stages):
         first, end = item(tape.stages.start, stage), item(tape.stages.start, stage + 1)
-        fill_sums(tape.forwards.sums, tape.forwards.steps, first, end, tape.weights, values)
+        fill_sums(tape.forwards, first, end, tape.weights, values, len(tape.slopes.tallest))
         units, index = part(tape.stages.units, first, end), 0
         if stage == n_stages - 1 or not item(tape.plain, 0):
             for unit in units:
@@ -164,7 +164,7 @@ def _backward(table: Table, batch: Batch, tape: Tape) -> None:
         first, end = item(tape.stages.start, stage), item(tape.stages.start, stage + 1)
         units, index = part(tape.stages.units, first, end), 0
         if stage < n_stages - 1:
-            fill_sums(tape.backwards.sums, tape.backwards.steps, first, end, tape.weights, errors)
+            fill_sums(tape.backwards, first, end, tape.weights, errors, len(tape.slopes.tallest))
         elif table.cross_entropy:
             index = len(units)
         while index < len(units):

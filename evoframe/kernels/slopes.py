@@ -33,10 +33,10 @@ class Slopes(NamedTuple):
     # The first unit and the end of each block, and after them a block of no units at the end of the program.
     blocks: Array
     panel: Array  # a lane buffer, by row of the batch
-    tallest: int  # the most units that a tile serves
+    tallest: tuple[int, ...]  # from `tallest_tile`
 
 
-def new_slopes(n_terms: int, n_slots: int, panel: Array, tallest: int) -> Slopes:
+def new_slopes(n_terms: int, n_slots: int, panel: Array, tallest: tuple[int, ...]) -> Slopes:
     sources, targets = np.zeros(n_terms + EIGHT, np.int32), np.zeros(n_terms + EIGHT, np.int32)
     return Slopes(sources, targets, np.zeros(n_slots + 2, np.int32), panel, tallest)
 
@@ -137,9 +137,9 @@ def _add_block(
         product = _Product(slopes.panel, errors, count, start - first, min(WIDTH, end - start), out)
         transpose(values, part(sources, start, start + product.width), slopes.panel, 0)
         if product.width > HALF:
-            _add_panel(zeros_like(values), units, product, slopes.tallest)
+            _add_panel(zeros_like(values), units, product, len(slopes.tallest))
         else:
-            _add_panel(half_zeros(), units, product, 2 * slopes.tallest)
+            _add_panel(half_zeros(), units, product, 2 * len(slopes.tallest))
     if biases_apart:
         for unit in units:
             put(out, unit.first, item(out, unit.first) + total(load(errors, unit.slot)))

@@ -207,15 +207,15 @@ def _fill_one(each: Any, steps: Array, weights: Array, slots: Array) -> None:
 
 
 @inline
-def fill_sums(sums: Array, steps: Array, first: int, end: int, weights: Array, slots: Array) -> None:
+def fill_sums(plan: Sums, first: int, end: int, weights: Array, slots: Array, tallest: int) -> None:
     """Put the weighted sums of the units from `first` to `end` in their slots."""
-    index = first
+    index, sums, steps = first, plan.sums, plan.steps
     while index < end:  # Steps of a constant size let the processor run ahead of the load of `height`.
         each, rest = sums[np.uintp(index)], part(sums, index, end)
         if each.height == 1:
             _fill_one(each, steps, weights, slots)
             index += 1
-        elif each.height == 2:
+        elif tallest == 2 or each.height == 2:
             _fill_tile(2, rest, steps, weights, slots)
             index += 2
         elif each.height == 4:

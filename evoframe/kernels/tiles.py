@@ -14,10 +14,13 @@ Tile: TypeAlias = Any
 
 
 @cache
-def tallest_tile() -> int:
-    """How many sums of `WIDTH` lanes the registers have room for. It changes the speed, and no result."""
+def tallest_tile() -> tuple[int, ...]:
+    """A place for each sum of `WIDTH` lanes that the registers have room for. It changes the speed, and no result.
+
+    A tuple's length is part of its type, so taller tiles are left out. Even unused, they take others' registers.
+    """
     features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    return 8 if "+avx512f" in features else 2
+    return (0,) * (8 if "+avx512f" in features else 2)
 
 
 @intrinsic
