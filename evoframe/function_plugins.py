@@ -42,9 +42,12 @@ class ChildTrainer(ABC):
 
     @hookimpl
     def train(self, offspring: Genomes, context: Context) -> Trained:
-        return Trained.join(context.spread(self._fit_share, offspring, instead=Trained.untrained))
+        return Trained.join(context.spread(self.train_share, offspring, instead=Trained.untrained))
 
-    def _fit_share(self, task: Task, genomes: Genomes, seeds: Array) -> Trained:
+    def training_work(self, task: Task, genomes: Genomes) -> float | None:
+        return None
+
+    def train_share(self, task: Task, genomes: Genomes, seeds: Array) -> Trained:
         (programs, origins), evaluations = decode(genomes.genes, to_train=True), 0
         for program, seed in zip(split(programs), seeds.tolist(), strict=True):
             rng = np.random.default_rng(seed)

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from evoframe.hookspecs import Trained, hookimpl
 from evoframe.inspection import Inspector
 from evoframe.kernels import Array
 from evoframe.plugin_settings import Trait, traits_of
+from evoframe.tasks.base import Task
 
 _RUNGS_EACH_WAY = 40
 
@@ -41,7 +43,8 @@ class Ladder:
 class Adapting:
     """Stands in for a plugin with traits. It calls the plugin once for each group of children with equal values.
 
-    Any trainer or mutation can so adapt, and needs no code for it. The ladders keep the groups few.
+    Any trainer or mutation can so adapt, and needs no code for it. The ladders keep the groups few. Groups would
+    wait for each other, so a trainer with a `train_share` gets its children one by one, on all workers at once.
     """
 
     def __init__(self, plugin: Any, ladders: dict[str, Ladder]) -> None:
@@ -67,6 +70,11 @@ class Adapting:
     @hookimpl
     def train(self, offspring: Genomes, context: Context) -> Trained:
         groups, inspector = self._groups(context), Inspector(self.base, "train", context.task)
+        if _trains_by_shares(self.base):
+            seeds = context.seeds(len(offspring))
+            plugins = {seed: plugin for plugin, rows, _ in groups for seed in seeds[rows].tolist()}
+            job, work = partial(_train_share, plugins), self.base.training_work(context.task, offspring)
+            return Trained.join(context.spread(job, offspring, work, instead=Trained.untrained))
         trained, evaluations, inherited = Trained.join(
             inspector.trained(_call(plugin.train, offspring.take(rows), own), len(rows))
             for plugin, rows, own in groups
@@ -84,6 +92,20 @@ class Adapting:
             plugin = dataclasses.replace(self.base, **dict(zip(self.names, values, strict=True)))
             groups.append((plugin, np.array(rows), context.part(rows[0])))
         return groups
+
+
+def _trains_by_shares(plugin: Any) -> bool:
+    """Whether its `train` does no more than spread its `train_share`. A subclass's own `train` may do anything."""
+    owner = next((each for each in type(plugin).__mro__ if "train" in vars(each)), object)
+    return {"train_share", "training_work"} <= vars(owner).keys()
+
+
+def _train_share(plugins: dict[int, Any], task: Task, genomes: Genomes, seeds: Array) -> Trained:
+    """`plugins` has each child's trainer, by its seed."""
+    return Trained.join(
+        plugins[seed].train_share(task, genomes.take([row]), seeds[row : row + 1])
+        for row, seed in enumerate(seeds.tolist())
+    )
 
 
 def _call(hook: Any, offspring: Genomes, context: Context, **others: Any) -> Any:

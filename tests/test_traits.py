@@ -43,11 +43,11 @@ def test_a_rate_can_be_a_trait():
 def test_a_bad_learning_rate_repairs_itself():
     def run(rate):
         algorithm = ep.cheat().swap(ep.SGD("adam", rate, max_epochs=30, stop=None))
-        return ef.Evolution(algorithm, "spirals", seed=0).evolve(25)
+        return [ef.Evolution(algorithm, "spirals", seed=seed).evolve(25) for seed in range(11)]
 
-    fixed, adapted = run(2e-5), run(ef.Trait(2e-5))
-    assert adapted.logbook[-1]["SGD.learning_rate"] > 2e-3
-    assert adapted.fitness < fixed.fitness / 3
+    fixed, adapted = run(2e-5), run(ef.Trait(2e-5))  # One run in five takes longer.
+    assert np.median([each.logbook[-1]["SGD.learning_rate"] for each in adapted]) > 2e-3
+    assert np.median([each.fitness for each in adapted]) < min(each.fitness for each in fixed) / 3
 
 
 @pytest.mark.parametrize(
@@ -100,3 +100,44 @@ def test_a_trait_changes_nothing_in_a_trainers_contract():
     assert abs(genomes.genes.links["weight"]).max() < 4
     with pytest.raises(ef.EvoframeError, match=r"Forgetful\.train returned"):
         ef.Evolution(bare(Forgetful(ef.Trait(8.0), rows_lost=1)), endless_xor()).evolve(1)
+
+
+@ef.trainer
+def fill(child, rng, value=1.0):
+    return np.full_like(child.weights, value)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_each_child_is_trained_with_its_own_value(workers):
+    with ef.Evolution(bare(fill(value=ef.Trait(1.0)), size=20), endless_xor(), seed=0, workers=workers) as run:
+        run.evolve(1)
+    values = run.population.traits["fill.value"][2:]
+    assert len(set(values)) == 3
+    assert (run.population.genomes.genes.links["weight"][4::2] == values).all()
+
+
+def test_a_trait_that_never_moves_trains_as_the_plain_setting_does():
+    runs = [
+        ef.Evolution(ep.cheat().set(ep.SGD, learning_rate=rate, max_epochs=9), "spirals", seed=0, workers=workers)
+        for rate, workers in ((0.03, 1), (ef.Trait(0.03, rate=0), None))
+    ]
+    plain, adapting = (run.evolve(3).logbook.select("mean", "evaluations") for run in runs)
+    assert plain == adapting
+
+
+def test_children_with_different_traits_are_shared_out_together():
+    run, calls = ef.Evolution(bare(fill(value=ef.Trait(1.0)), size=20), endless_xor(), seed=0), []
+    run.evolve(0)
+    run.toolbox.decorate("map", lambda inner: lambda job, shares: calls.append(job) or inner(job, shares))
+    run.evolve(1)
+    assert len(calls) == 2  # To train, and to score.
+
+
+def test_a_subclass_with_a_trait_keeps_its_own_training():
+    class Idle(ep.SGD):
+        @ef.hookimpl
+        def train(self, offspring):
+            return ef.Trained(offspring, 1000 * len(offspring))
+
+    result = ef.Evolution(bare(Idle(learning_rate=ef.Trait(0.1)), size=2), endless_xor(), seed=0).evolve(1)
+    assert result.evaluations == 2 + 1000 + 1

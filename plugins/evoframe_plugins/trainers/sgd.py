@@ -75,14 +75,39 @@ class SGD:
 
     @ef.hookimpl
     def train(self, offspring: ef.Genomes, context: ef.Context) -> ef.Trained:
-        n_rows, count = len(cast(ef.DataTask, context.task).training.rows), len(offspring)
-        descent, n_weights = self._descent(n_rows), len(offspring.genes.nodes) + len(offspring.genes.links)
-        most = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * descent.max_updates
-        work = None if callable(self.stop) else min(most, count * descent.max_work)
-        job = partial(self._train_share, descent)
+        task, work = context.task, self.training_work(context.task, offspring)
         if context.shares_memory:  # Threads then need neither copies nor a workspace for each share.
-            return job(context.task, offspring, context.seeds(count), partial(context.spread_rows, work=work))
-        return ef.Trained.join(context.spread(job, offspring, work, instead=ef.Trained.untrained))
+            seeds = context.seeds(len(offspring))
+            return self.train_share(task, offspring, seeds, partial(context.spread_rows, work=work))
+        return ef.Trained.join(context.spread(self.train_share, offspring, work, instead=ef.Trained.untrained))
+
+    def training_work(self, task: ef.Task, genomes: ef.Genomes) -> float | None:
+        """At most, in multiply-adds. None if it runs Python code."""
+        n_rows, genes = len(cast(ef.DataTask, task).training.rows), genomes.genes
+        descent, n_weights = self._descent(n_rows), len(genes.nodes) + len(genes.links)
+        most = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * descent.max_updates
+        return None if callable(self.stop) else min(most, len(genomes) * descent.max_work)
+
+    def train_share(
+        self, task: ef.Task, genomes: ef.Genomes, seeds: Array, spread: _Spread = _all_at_once
+    ) -> ef.Trained:
+        data, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
+        descent = self._descent(len(data.training.rows))
+        spaces: dict[int, Workspace] = {}  # by thread
+
+        def train_rows(rows: range) -> None:
+            space = spaces.get(get_ident()) or new_workspace(programs, data.training, descent)
+            spaces[get_ident()], progress, errors = space, space.progress[0], list[float]()
+            progress["child"], so_far = rows.start, seeds[: rows.stop]
+            while (status := descend(programs, data.training, data.selection, descent, so_far, space)) != DONE:
+                pause()
+                if status == READING and callable(self.stop):
+                    errors[progress["n_readings"] - 1 :] = [float(progress["error"])]
+                    progress["converged"] = bool(self.stop(errors))
+
+        spread(train_rows, len(genomes))
+        write_back(programs.weights, origins, genomes.genes)
+        return ef.Trained(genomes, sum(int(space.progress[0]["evaluations"]) for space in spaces.values()))
 
     def _descent(self, n_rows: int) -> Descent:
         adam, epoch = self.optimizer == "adam", math.ceil(n_rows / self.batch_size)
@@ -104,23 +129,3 @@ class SGD:
             cooldown=self.cooldown,
             rule=compile_rule(cast(StoppingRule, self.stop), epoch),
         )
-
-    def _train_share(
-        self, descent: Descent, task: ef.Task, genomes: ef.Genomes, seeds: Array, spread: _Spread = _all_at_once
-    ) -> ef.Trained:
-        data, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
-        spaces: dict[int, Workspace] = {}  # by thread
-
-        def train_rows(rows: range) -> None:
-            space = spaces.get(get_ident()) or new_workspace(programs, data.training, descent)
-            spaces[get_ident()], progress, errors = space, space.progress[0], list[float]()
-            progress["child"], so_far = rows.start, seeds[: rows.stop]
-            while (status := descend(programs, data.training, data.selection, descent, so_far, space)) != DONE:
-                pause()
-                if status == READING and callable(self.stop):
-                    errors[progress["n_readings"] - 1 :] = [float(progress["error"])]
-                    progress["converged"] = bool(self.stop(errors))
-
-        spread(train_rows, len(genomes))
-        write_back(programs.weights, origins, genomes.genes)
-        return ef.Trained(genomes, sum(int(space.progress[0]["evaluations"]) for space in spaces.values()))
