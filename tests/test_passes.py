@@ -5,6 +5,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 import evoframe as ef
 import evoframe_plugins as ep
@@ -179,6 +180,19 @@ def test_a_tape_keeps_nothing_of_the_program_before():
             tape.n_stages[0] = 0
             backward.loss_and_gradient(each, task.training, batch, tape)
         assert (used.gradient == fresh.gradient).all()
+
+
+@pytest.mark.parametrize("n_classes", [3, 5, 20, 300, 70_000])
+@pytest.mark.parametrize("scale", [0, 0.3, 3])
+def test_cross_entropy_is_exact_for_any_number_of_classes(n_classes, scale):
+    task = table_task(1, (n_classes, "cross-entropy"), n_rows=n_classes)
+    task.training = task.selection = task.training._replace(rows=task.training.rows[:9].copy())
+    run = ef.Evolution(bare(size=2, scale=scale), task, seed=0)
+    run.evolve(0)
+    genes, table = run.population.genomes.take([0]).genes, task.training
+    sums = table.inputs[:9].astype(float) * genes.links["weight"] + genes.nodes["bias"][1:]
+    losses = logsumexp(sums, axis=1) - sums[range(len(sums)), table.targets[:9, 0].astype(int)]
+    assert run.population.fitness[0] == pytest.approx(losses.mean(), rel=1e-5)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

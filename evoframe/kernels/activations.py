@@ -10,7 +10,7 @@ ACTIVATIONS = ("identity", "sigmoid", "tanh", "relu", "sine", "gaussian", "abs")
 N_ACTIVATIONS = len(ACTIVATIONS)
 IDENTITY, SIGMOID, TANH, RELU, SINE, GAUSSIAN, ABS = range(N_ACTIVATIONS)
 
-_LOG2_E, _TURNS = 1.4426950408889634, 0.5 / math.pi
+_LOG2_E, _LN_2, _TURNS = 1.4426950408889634, math.log(2), 0.5 / math.pi
 # Adding 1.5 * 2**23 to a float32 rounds it to an integer, held in the lowest bits. 127 is the exponent's bias.
 _ROUNDER = 1.5 * 2**23 + 127
 
@@ -38,13 +38,34 @@ def _exp_as_ratio(x: Lanes, rate: float) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def softplus(x: Lanes) -> Lanes:
-    """log(1 + e**x), by the series of log(1 + u) = 2 artanh(u / (2 + u))."""
-    small = exp(0.0 - magnitude(x))
+def _log_of_one_plus(small: Lanes) -> Lanes:
+    """From 0 to 1, by the series of 2 artanh(u / (2 + u))."""
     ratio = small / (2.0 + small)
     square = ratio * ratio
     tail = 2 / 7 + square * (2 / 9 + square * (2 / 11))
-    return maximum(x, 0.0) + ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * tail)))
+    return ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * tail)))
+
+
+@inline
+def softplus(x: Lanes) -> Lanes:
+    """log(1 + e**x)."""
+    return maximum(x, 0.0) + _log_of_one_plus(exp(0.0 - magnitude(x)))
+
+
+@inline
+def log(x: Lanes) -> Lanes:
+    """From 1 to 2**32."""
+    x, doublings = _scaled_down(x, x - x, 2.0**16, 16.0)
+    x, doublings = _scaled_down(x, doublings, 2.0**8, 8.0)
+    x, doublings = _scaled_down(x, doublings, 2.0**4, 4.0)
+    x, doublings = _scaled_down(x, doublings, 2.0**2, 2.0)
+    x, doublings = _scaled_down(x, doublings, 2.0, 1.0)
+    return doublings * _LN_2 + _log_of_one_plus(x - 1.0)
+
+
+@inline
+def _scaled_down(x: Lanes, doublings: Lanes, factor: float, power: float) -> tuple[Lanes, Lanes]:
+    return if_less(x, factor, x, x * (1.0 / factor)), if_less(x, factor, doublings, doublings + power)
 
 
 @inline

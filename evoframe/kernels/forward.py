@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from evoframe.kernels.activations import activate, exp, softplus
+from evoframe.kernels.activations import activate, exp, log
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
-from evoframe.kernels.lanes import WIDTH, Lanes, load, maximum, minimum, store, zeros_like
+from evoframe.kernels.lanes import WIDTH, Lanes, load, maximum, store, zeros_like
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program, Programs, program_at
 
@@ -43,13 +43,15 @@ def forward(program: Program, values: Array, sums: Array, first_hidden: int) -> 
 @inline
 def softmax(values: Array, first: int, end: int) -> Lanes:
     """Turn these slots into probabilities, and return the log of the sum of their exponentials."""
-    log_sum = load(values, first)
+    highest, summed = load(values, first), zeros_like(values)
     for slot in range(first + 1, end):
-        value = load(values, slot)
-        log_sum = maximum(value, log_sum) + softplus(minimum(value - log_sum, log_sum - value))
+        highest = maximum(highest, load(values, slot))
     for slot in range(first, end):
-        store(values, slot, exp(load(values, slot) - log_sum))
-    return log_sum
+        store(values, slot, exp(load(values, slot) - highest))
+        summed += load(values, slot)
+    for slot in range(first, end):
+        store(values, slot, load(values, slot) / summed)
+    return highest + log(maximum(summed, 1.0))
 
 
 @inline
