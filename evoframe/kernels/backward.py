@@ -182,7 +182,10 @@ def _backward(table: Table, batch: Batch, tape: Tape) -> None:
 
 @inline
 def add_gradient(program: Program, table: Table, rows: Array, batch: Batch, tape: Tape) -> float:
-    """Add the gradient of the mean loss on these rows at the tape's weights. Returns the sum of their losses."""
+    """Add the gradient of the mean loss on these rows to the tape, and return the sum of their losses."""
+    if program.weights.ctypes.data != tape.weights.ctypes.data:  # A trainer can keep them there.
+        for term in range(len(program.weights)):
+            put(tape.weights, term, item(program.weights, term))
     loss = 0.0
     for first in range(0, len(rows), WIDTH):
         count = min(WIDTH, len(rows) - first)
@@ -206,6 +209,4 @@ def loss_and_gradient(program: Program, table: Table, batch: Batch, tape: Tape) 
     if item(tape.n_stages, 0) == 0:
         prepare_tape(program, table, tape)
     _clear(tape.gradient)
-    for term in range(len(program.weights)):
-        put(tape.weights, term, item(program.weights, term))
     return add_gradient(program, table, table.rows, batch, tape) / len(table.rows)
