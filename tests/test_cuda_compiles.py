@@ -52,7 +52,7 @@ def test_the_shared_arithmetic_stays_in_float32(ptx_of):
     for function, *arguments in (
         (kernels.activate, 1, number),
         (kernels.pull_back, 1, number, number, number),
-        (updates.update_row, *[vector] * 4, 0, updates.Step(True, *[number] * 7)),
+        (updates.update_row, *[vector] * 4, 0, updates.Step(True, *[number] * 9)),
     ):
         ptx = ptx_of(kernels.for_device(function), *arguments, device=True)
         assert ".f32" in ptx
