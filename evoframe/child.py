@@ -67,6 +67,10 @@ class Child:
         compute, gradient = self._descent
         return compute(), gradient.astype(np.float64)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The bound kernels hold views, which a copy would cut off from their arrays."""
+        return vars(self) | {"_loss": None, "_descent": None}
+
     def _try(self, weights: Array) -> None:
         if weights.shape != self._trial.shape:
             size = len(self._trial)

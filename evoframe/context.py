@@ -117,5 +117,8 @@ class Context:
         return self._run.workers.shares_memory
 
     def spread_rows(self, job: Callable[[range], _Result], count: int, work: float | None) -> list[_Result]:
-        """As `spread`, for a job that works on arrays in place. Each call gets a part of `range(count)`."""
+        """As `spread`, for a job that works on arrays in place. Each call gets a part of `range(count)`.
+
+        Unless the run `shares_memory`, there is one call, on this thread and with no time-out.
+        """
         return self._run.workers.spread_rows(job, count, work)

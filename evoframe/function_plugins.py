@@ -42,12 +42,13 @@ class ChildTrainer(ABC):
 
     @hookimpl
     def train(self, offspring: Genomes, context: Context) -> Trained:
-        return Trained.join(context.spread(self.train_share, offspring, instead=Trained.untrained))
+        return Trained.join(context.spread(self._train_share, offspring, instead=Trained.untrained))
 
-    def training_work(self, task: Task, genomes: Genomes) -> float | None:
+    def _training_work(self, task: Task, genomes: Genomes) -> float | None:
+        """Python code has no such measure. With `_train_share`, this lets `Adapting` share out the children."""
         return None
 
-    def train_share(self, task: Task, genomes: Genomes, seeds: Array) -> Trained:
+    def _train_share(self, task: Task, genomes: Genomes, seeds: Array) -> Trained:
         (programs, origins), evaluations = decode(genomes.genes, to_train=True), 0
         for program, seed in zip(split(programs), seeds.tolist(), strict=True):
             rng = np.random.default_rng(seed)

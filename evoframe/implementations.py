@@ -1,6 +1,7 @@
 """Plugins' hooks, as pluggy checks and calls them."""
 
 from collections.abc import Callable
+from inspect import isfunction
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -33,10 +34,11 @@ class Implementation(_OneHook):
         function = getattr(method, "__func__", method)
         self.owner, self.method, self.wraps = owner, method, is_wrapper(method)
         self.trusted = getattr(function, "evoframe_trusted", None) is function
-        known = _checked.setdefault(function, {}) if function is not method else {}
+        known = _checked.setdefault(function, {}) if function is not method and isfunction(function) else {}
         if hook not in known:
-            (found,) = caller_of(hook, [self]).get_hookimpls()
-            known[hook] = None if found.kwargnames else found.argnames
+            if not (found := caller_of(hook, [self]).get_hookimpls()):
+                raise EvoframeError(f"{owner}.{hook} must be a function or a method, and have no other specname.")
+            known[hook] = None if found[0].kwargnames else found[0].argnames
         self.arguments = known[hook]  # their names, or None if some have defaults
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -44,7 +45,7 @@ class Adapting:
     """Stands in for a plugin with traits. It calls the plugin once for each group of children with equal values.
 
     Any trainer or mutation can so adapt, and needs no code for it. The ladders keep the groups few. Groups would
-    wait for each other, so a trainer with a `train_share` gets its children one by one, on all workers at once.
+    wait for each other, so a trainer with a `_train_share` has its children shared out first, and then grouped.
     """
 
     def __init__(self, plugin: Any, ladders: dict[str, Ladder]) -> None:
@@ -65,47 +66,57 @@ class Adapting:
             inspector.genomes(_call(plugin.mutate, offspring.take(rows), own, edits=edits[rows]), len(rows))
             for plugin, rows, own in groups
         ]
-        return Genomes.concatenate(parts).take(_original_order(groups))
+        return Genomes.concatenate(parts).take(_original_order([rows for _, rows, _ in groups]))
 
     @hookimpl
     def train(self, offspring: Genomes, context: Context) -> Trained:
-        groups, inspector = self._groups(context), Inspector(self.base, "train", context.task)
+        groups, task = self._groups(context), context.task
         if _trains_by_shares(self.base):
-            seeds = context.seeds(len(offspring))
-            plugins = {seed: plugin for plugin, rows, _ in groups for seed in seeds[rows].tolist()}
-            job, work = partial(_train_share, plugins), self.base.training_work(context.task, offspring)
+            seeds, plugins = context.seeds(len(offspring)), [plugin for plugin, _, _ in groups]
+            by_seed = {seed: index for index, group in enumerate(groups) for seed in seeds[group[1]].tolist()}
+            work = plugins[0]._training_work(task, offspring)
+            job = partial(_train_share, plugins, by_seed)
             return Trained.join(context.spread(job, offspring, work, instead=Trained.untrained))
-        trained, evaluations, inherited = Trained.join(
+        inspector = Inspector(self.base, "train", task)
+        parts = [
             inspector.trained(_call(plugin.train, offspring.take(rows), own), len(rows))
             for plugin, rows, own in groups
-        )
-        order = _original_order(groups)
-        return Trained(trained.take(order), evaluations, inherited and inherited.take(order))
+        ]
+        return _joined(parts, [rows for _, rows, _ in groups])
 
     def _groups(self, context: Context) -> list[tuple[Any, Array, Context]]:
-        rows_with: dict[tuple[float, ...], list[int]] = {}
-        columns = [context.traits[name].tolist() for name in self.names.values()]
-        for row, values in enumerate(zip(*columns, strict=True)):
-            rows_with.setdefault(values, []).append(row)
-        groups = []
-        for values, rows in rows_with.items():
+        columns, groups = [context.traits[name].tolist() for name in self.names.values()], []
+        for values, rows in _rows_with(zip(*columns, strict=True)).items():
             plugin = dataclasses.replace(self.base, **dict(zip(self.names, values, strict=True)))
-            groups.append((plugin, np.array(rows), context.part(rows[0])))
+            groups.append((plugin, rows, context.part(rows[0])))
         return groups
 
 
+def _rows_with(keys: Iterable[Any]) -> dict[Any, Array]:
+    found: dict[Any, list[int]] = {}
+    for row, key in enumerate(keys):
+        found.setdefault(key, []).append(row)
+    return {key: np.array(rows) for key, rows in found.items()}
+
+
 def _trains_by_shares(plugin: Any) -> bool:
-    """Whether its `train` does no more than spread its `train_share`. A subclass's own `train` may do anything."""
+    """Whether its `train` does no more than spread its `_train_share`. A subclass's own `train` may do anything."""
     owner = next((each for each in type(plugin).__mro__ if "train" in vars(each)), object)
-    return {"train_share", "training_work"} <= vars(owner).keys()
+    return {"_train_share", "_training_work"} <= vars(owner).keys()
 
 
-def _train_share(plugins: dict[int, Any], task: Task, genomes: Genomes, seeds: Array) -> Trained:
-    """`plugins` has each child's trainer, by its seed."""
-    return Trained.join(
-        plugins[seed].train_share(task, genomes.take([row]), seeds[row : row + 1])
-        for row, seed in enumerate(seeds.tolist())
-    )
+def _train_share(
+    plugins: list[Any], by_seed: dict[int, int], task: Task, genomes: Genomes, seeds: Array
+) -> Trained:
+    """A child's seed tells which of the plugins has its values."""
+    groups = _rows_with(map(by_seed.get, seeds.tolist()))
+    parts = [plugins[index]._train_share(task, genomes.take(rows), seeds[rows]) for index, rows in groups.items()]
+    return _joined(parts, list(groups.values()))
+
+
+def _joined(parts: list[Trained], rows: list[Array]) -> Trained:
+    (trained, evaluations, inherited), order = Trained.join(parts), _original_order(rows)
+    return Trained(trained.take(order), evaluations, inherited and inherited.take(order))
 
 
 def _call(hook: Any, offspring: Genomes, context: Context, **others: Any) -> Any:
@@ -113,5 +124,5 @@ def _call(hook: Any, offspring: Genomes, context: Context, **others: Any) -> Any
     return hook(**{name: arguments[name] for name in inspect.signature(hook).parameters})
 
 
-def _original_order(groups: list[tuple[Any, Array, Context]]) -> Array:
-    return np.concatenate([rows for _, rows, _ in groups]).argsort()
+def _original_order(rows: list[Array]) -> Array:
+    return np.concatenate(rows).argsort()

@@ -1,6 +1,8 @@
 """Composing algorithms, settings, names, and plugins of one's own."""
 
 import dataclasses
+import functools
+import types
 from typing import Annotated
 
 import numpy as np
@@ -312,3 +314,19 @@ def test_set_keeps_a_plugins_other_settings_and_its_kinds_of_task():
 def test_further_mistakes_are_named(mistake, message):
     with pytest.raises(ef.EvoframeError, match=message):
         mistake()
+
+
+def test_a_hook_that_pluggy_would_pass_over_is_refused():
+    plugin = types.SimpleNamespace(observe=ef.hookimpl(functools.partial(print)))
+    with pytest.raises(ef.EvoframeError, match=r"SimpleNamespace\.observe must be a function or a method"):
+        ef.Evolution(ep.neat().add(plugin), "xor")
+
+
+def test_a_hook_with_an_unknown_argument_is_refused_every_time():
+    class Curious:
+        @ef.hookimpl
+        def observe(self, weather): ...
+
+    for _ in range(2):
+        with pytest.raises(ef.EvoframeError, match=r"Curious.*weather"):
+            ef.Evolution(ep.neat().add(Curious()), "xor")

@@ -232,3 +232,12 @@ def test_a_batch_of_weight_vectors_is_scored_like_each_alone():
     for together, alone, evaluations in seen:
         assert together.tolist() == alone
         assert evaluations == 10
+
+
+def test_a_sum_that_overflows_takes_all_the_probability():
+    run = ef.Evolution(bare(scale=0), ef.Classification([[0], [1], [2]], [0, 1, 2], scale=False), seed=0)
+    run.evolve(0)
+    genome = run.population.genomes.take([0])
+    genome.genes.links["weight"] = [0, 9, -9]
+    (network,) = networks_of(genome, run.task.coding)
+    np.testing.assert_allclose(network([[1e38], [-1e38]]), [[0, 1, 0], [0, 0, 1]], atol=1e-9)

@@ -1,5 +1,7 @@
 """SGD, its stopping rule, the genetic trainer and trainers written as functions."""
 
+import copy
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -263,3 +265,20 @@ def test_readings_are_shorter_where_one_batch_holds_all_rows(batch_size, epochs)
     trainer = ep.SGD(batch_size=batch_size, stop=ep.TwoWindows(factor=1, window=1, updates=10, full_batch=3))
     logbook = ef.Evolution(ep.cheat(size=2).swap(trainer), endless_xor(), seed=1).evolve(1).logbook
     assert logbook.select("evaluations") == [2, 2 + 2 * (epochs + 1)]
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda child: pickle.loads(pickle.dumps(child))])
+def test_a_copy_of_a_child_gives_the_same_losses_and_gradients(copied):
+    pairs = []
+
+    @ef.trainer
+    def probe(child, rng):
+        child.loss(child.weights), child.loss_and_gradient(child.weights)
+        weights = rng.normal(size=child.weights.size)
+        pairs.append([[each.loss(weights), *each.loss_and_gradient(weights)] for each in (copied(child), child)])
+        return child.weights
+
+    trained(probe(), data_task("regression"), hidden=(12, 12), link_probability=0.9)
+    assert len(pairs) == 3
+    for pair in pairs:
+        np.testing.assert_equal(*pair)

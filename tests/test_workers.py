@@ -12,7 +12,7 @@ import pytest
 
 import evoframe as ef
 import evoframe_plugins as ep
-from support import data_task
+from support import bare, data_task
 
 
 def test_one_core_threads_and_the_pool_give_one_result():
@@ -106,3 +106,14 @@ def test_spread_rows_covers_every_row_once(workers, work, many, monkeypatch):
     assert shares_memory == (workers is None)
     assert [row for part in parts for row in part] == list(range(37))
     assert (len(parts) > 1) == many
+
+
+def test_a_child_that_diverges_does_not_depend_on_the_one_before(monkeypatch):
+    sgd = ep.SGD(learning_rate=50, bound=1e30, batch_size=5, noise=1, max_epochs=60, stop=None)
+    algorithm, found = bare(sgd, size=40, hidden=(6, 6), activation="relu"), set()
+    for n_threads in (1, 2, 5):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", n_threads)
+        run = ef.Evolution(algorithm, data_task("regression"), seed=0)
+        run.evolve(1)
+        found.add(run.population.genomes.genes.links["weight"].tobytes())
+    assert len(found) == 1

@@ -45,7 +45,7 @@ class Tape(NamedTuple):
     backwards: Sums
     slopes: Slopes
     lists: Lists
-    weights: Array  # a lane buffer, read as one flat vector. Zeros lie before it.
+    weights: Array  # a lane buffer, read as one flat vector. Its last row stays zero.
     sums: Array  # a lane buffer, by slot: what went into each activation that `needs_sum`
     gradient: Array  # a lane buffer, read as one flat vector
     squares: Array  # empty, or for each term the sum of the squares of the last batch's rows' parts in the gradient
@@ -55,13 +55,13 @@ class Tape(NamedTuple):
 def new_tape(n_terms: int, n_slots: int, squares: bool = False, n_jittered: int = 0) -> Tape:
     """Room for any program of up to this many terms and slots."""
     n_rows = n_terms // WIDTH + 2
-    _, weights, sums, gradient, jitter, panel = lane_buffers(1, n_rows, n_slots, n_rows, n_jittered, WIDTH)
+    weights, sums, gradient, jitter, panel = lane_buffers(n_rows, n_slots, n_rows, n_jittered, WIDTH)
     return Tape(
         np.zeros(1, np.int32),
         np.zeros(1, np.int32),
         new_stages(n_slots),
-        new_sums(n_terms, n_slots),
-        new_sums(n_terms, n_slots),
+        new_sums(n_terms, n_slots, weights.size - 1),
+        new_sums(n_terms, n_slots, weights.size - 1),
         new_slopes(n_terms, n_slots, panel, tallest_tile()),
         new_lists(n_terms, n_slots),
         weights,

@@ -3,11 +3,15 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from evoframe.kernels.activations import activate, exp, log
 from evoframe.kernels.compiler import Array, fixed_kernel, inline
-from evoframe.kernels.lanes import WIDTH, Lanes, load, maximum, store, zeros_like
+from evoframe.kernels.lanes import WIDTH, Lanes, if_less, load, maximum, store, zeros_like
 from evoframe.kernels.memory import item, part, put
 from evoframe.kernels.programs import Program, Programs, program_at
+
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 @inline
@@ -47,7 +51,8 @@ def softmax(values: Array, first: int, end: int) -> Lanes:
     for slot in range(first + 1, end):
         highest = maximum(highest, load(values, slot))
     for slot in range(first, end):
-        store(values, slot, exp(load(values, slot) - highest))
+        value = load(values, slot)
+        store(values, slot, exp(if_less(_LARGEST, value, 0.0, value - highest)))  # Infinity takes all.
         summed += load(values, slot)
     for slot in range(first, end):
         store(values, slot, load(values, slot) / summed)

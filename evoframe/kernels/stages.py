@@ -30,13 +30,14 @@ class Stages(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """How each unit gets its sum in one direction. A term's weight is at that place, and a zero at place -1."""
+    """How each unit gets its sum in one direction."""
 
     # By unit. The first of a tile stands for all its `height` units, and has the steps of the first pair.
     sums: Array
     # From `first` to `end`: a slot to read and the place of its weight for each unit, over and over.
     # The first slot is always the constant 1.
     steps: Array
+    zero: int  # a place among the weights that holds 0, for a link that is not there
 
 
 class Lists(NamedTuple):
@@ -51,8 +52,8 @@ def new_stages(n_slots: int) -> Stages:
     return Stages(np.zeros(n_slots, UNIT), np.zeros(n_slots + 2, np.int32))
 
 
-def new_sums(n_terms: int, n_slots: int) -> Sums:
-    return Sums(np.zeros(n_slots, _SUM), np.zeros(3 * (n_terms + n_slots), np.int32))
+def new_sums(n_terms: int, n_slots: int, zero: int) -> Sums:
+    return Sums(np.zeros(n_slots, _SUM), np.zeros(3 * (n_terms + n_slots), np.int32), zero)
 
 
 def new_lists(n_terms: int, n_slots: int) -> Lists:
@@ -94,7 +95,7 @@ def _write_steps(units: Array, index: int, height: int, reads: Array, out: Sums,
     steps, step_of, first, size = out.steps, lists.by_slot, out.sums[index].first, 1 + height
     put(step_of, 0, first)
     for place in range(size):
-        put(steps, first + place, _NONE if place else 0)
+        put(steps, first + place, out.zero if place else 0)
     end, n_read = first + size, height
     for row in range(height):
         term = item(lists.first_term, units[index + row].slot)
@@ -103,8 +104,8 @@ def _write_steps(units: Array, index: int, height: int, reads: Array, out: Sums,
             if item(step_of, slot) == _NONE:
                 put(step_of, slot, end)
                 put(steps, end, slot)
-                put(steps, end + 1, _NONE)
-                put(steps, end + height, _NONE)
+                put(steps, end + 1, out.zero)
+                put(steps, end + height, out.zero)
                 end += size
             put(steps, item(step_of, slot) + 1 + row, term)
             term, n_read = item(lists.next_term, term), n_read + (slot != 0)

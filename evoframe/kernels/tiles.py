@@ -25,7 +25,7 @@ def tallest_tile() -> tuple[int, ...]:
 
 @intrinsic
 def new_tile(_: Any, like: Any) -> Any:
-    """Room on the calling kernel's stack for sums of as many lanes as `like` has."""
+    """Room on the calling kernel's stack for eight sums of as many lanes as `like` has."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_value_type(like), size=8)

@@ -98,7 +98,7 @@ class Workers:
 
     @property
     def shares_memory(self) -> bool:
-        """Whether all work is done in this process, which a `map` of the user's own does not promise."""
+        """Whether the work goes to the run's own threads, and through no `map` of the user's."""
         return self._here and getattr(self._toolbox.map, "func", None) == self.map
 
     def spread_rows(self, job: Callable[[range], _Result], count: int, work: float | None) -> list[_Result]:

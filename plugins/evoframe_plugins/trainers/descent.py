@@ -31,6 +31,7 @@ from evoframe.kernels import (
     put,
     restart,
     store,
+    zeros_like,
 )
 from evoframe_plugins.trainers.schedule import (
     NORMALS,
@@ -97,6 +98,8 @@ def _begin(stored: Program, table: Table, descent: Descent, stream: Stream, spac
         put(space.tape.weights, term, item(stored.weights, term) if term < len(stored.weights) else 0.0)
         put(space.speeds, term, 0.0)
         put(space.squares, term, 0.0)
+    for column in range(table.inputs.shape[1]):  # Unused lanes keep an earlier child's noise, and can overflow.
+        store(space.batch.values, 1 + column, zeros_like(space.batch.values))
     _copy(table.rows, space.order)
     prepare_tape(stored, table, space.tape)
     begin_child(space.progress[0], stored, table, descent, stream)

@@ -75,20 +75,20 @@ class SGD:
 
     @ef.hookimpl
     def train(self, offspring: ef.Genomes, context: ef.Context) -> ef.Trained:
-        task, work = context.task, self.training_work(context.task, offspring)
+        task, work = context.task, self._training_work(context.task, offspring)
         if context.shares_memory:  # Threads then need neither copies nor a workspace for each share.
             seeds = context.seeds(len(offspring))
-            return self.train_share(task, offspring, seeds, partial(context.spread_rows, work=work))
-        return ef.Trained.join(context.spread(self.train_share, offspring, work, instead=ef.Trained.untrained))
+            return self._train_share(task, offspring, seeds, partial(context.spread_rows, work=work))
+        return ef.Trained.join(context.spread(self._train_share, offspring, work, instead=ef.Trained.untrained))
 
-    def training_work(self, task: ef.Task, genomes: ef.Genomes) -> float | None:
+    def _training_work(self, task: ef.Task, genomes: ef.Genomes) -> float | None:
         """At most, in multiply-adds. None if it runs Python code."""
         n_rows, genes = len(cast(ef.DataTask, task).training.rows), genomes.genes
         descent, n_weights = self._descent(n_rows), len(genes.nodes) + len(genes.links)
         most = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * descent.max_updates
         return None if callable(self.stop) else min(most, len(genomes) * descent.max_work)
 
-    def train_share(
+    def _train_share(
         self, task: ef.Task, genomes: ef.Genomes, seeds: Array, spread: _Spread = _all_at_once
     ) -> ef.Trained:
         data, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
