@@ -1,7 +1,7 @@
 """An algorithm is an immutable list of plugins."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import combinations
 from typing import Annotated, Any, Literal, TypeAlias
 from weakref import WeakSet
@@ -145,6 +145,13 @@ def is_wrapper(method: Any) -> bool:
 
 def name_of(plugin: Any) -> str:
     return getattr(plugin, "__name__", type(plugin).__name__)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name, with as many primes as it needs to be new."""
+    while name in taken:
+        name += "'"
+    return name
 
 
 class _Entry:

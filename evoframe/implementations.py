@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import pluggy
 
 from evoframe import hookspecs
-from evoframe.algorithm import is_wrapper
+from evoframe.algorithm import is_wrapper, unused_name
 from evoframe.errors import EvoframeError
 
 # For each function, what pluggy found when it was first used for a hook. That takes longer than a generation.
@@ -46,11 +46,8 @@ def caller_of(hook: str, implementations: list[Implementation]) -> pluggy.HookCa
     manager, specification = pluggy.PluginManager("evoframe"), _OneHook(hook, getattr(hookspecs, hook))
     manager.add_hookspecs(specification)  # type: ignore[arg-type]
     for each in implementations:
-        name = each.owner
-        while manager.has_plugin(name):
-            name += "'"
         try:
-            manager.register(each, name)
+            manager.register(each, unused_name(each.owner, dict(manager.list_name_plugin())))
         except pluggy.PluginValidationError as error:
             raise EvoframeError(" ".join(str(error).split())) from None
     return getattr(manager.hook, hook)

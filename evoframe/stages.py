@@ -6,7 +6,7 @@ from typing import Any
 import pluggy
 
 from evoframe import hookspecs
-from evoframe.algorithm import Algorithm, hooks_of, name_of
+from evoframe.algorithm import Algorithm, hooks_of, name_of, unused_name
 from evoframe.context import Context, RunState
 from evoframe.errors import EvoframeError
 from evoframe.implementations import Implementation, caller_of
@@ -69,10 +69,7 @@ class Stages(dict[str, list[Holder]]):
         by_hook: dict[str, list[_Registration]] = {hook: [] for hook in ("check_setup", *hookspecs.STAGES)}
         for plugin in algorithm:
             registration = _Registration(plugin, self.ladders)
-            name = registration.name
-            while name in self.states:
-                name += "'"
-            self.states[name] = registration.state
+            self.states[unused_name(registration.name, self.states)] = registration.state
             for hook in registration.hooks:
                 by_hook[hook].append(registration)
         checks = [each.hooks["check_setup"] for each in by_hook.pop("check_setup")]

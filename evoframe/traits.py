@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evoframe.algorithm import name_of
+from evoframe.algorithm import name_of, unused_name
 from evoframe.context import Context
 from evoframe.errors import EvoframeError
 from evoframe.genomes import Genomes
@@ -54,9 +54,7 @@ class Adapting:
         self.base = dataclasses.replace(plugin, **{field: trait.initial for field, trait in traits.items()})
         self.names: dict[str, str] = {}
         for field, trait in traits.items():
-            name = f"{name_of(plugin)}.{field}"
-            while name in ladders:
-                name += "'"
+            name = unused_name(f"{name_of(plugin)}.{field}", ladders)
             self.names[field], ladders[name] = name, Ladder(self.base, field, trait)
 
     @hookimpl

@@ -11,7 +11,7 @@ from evoframe.kernels.lanes import (
     WIDTH,
     Lanes,
     if_less,
-    lane_buffer,
+    lane_buffers,
     largest,
     load,
     magnitude,
@@ -48,9 +48,9 @@ class Batch(NamedTuple):
 
 
 def new_batch(table: Table, n_slots: int) -> Batch:
-    buffer = lane_buffer(3 * n_slots + table.targets.shape[1] + 1)
-    buffer[0] = 1
-    return Batch(buffer[: 2 * n_slots], buffer[2 * n_slots : 3 * n_slots], buffer[3 * n_slots :])
+    batch = Batch(*lane_buffers(2 * n_slots, n_slots, table.targets.shape[1] + 1))
+    batch.values[0] = 1
+    return batch
 
 
 def mean_losses(programs: Programs, table: Table) -> tuple[Array, Array]:

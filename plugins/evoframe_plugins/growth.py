@@ -32,9 +32,8 @@ class AdaptiveGrowth:
 
     @ef.hookimpl
     def structural_edits(self, population: ef.Population, offspring: ef.Genomes, context: ef.Context) -> Array:
-        edits = np.minimum(np.maximum(np.rint(self.rate * offspring.sizes), 1), self.limit or np.inf).astype(
-            np.int64
-        )
+        by_size = np.maximum(np.rint(self.rate * offspring.sizes), 1)
+        edits = np.minimum(by_size, self.limit or np.inf).astype(np.int64)
         draws = context.rng.random(len(edits))
         edits[draws < self.rest] = 0
         best, before = float(population.merit.max()), context.state.get("best")
