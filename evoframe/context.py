@@ -1,6 +1,7 @@
 """What a run hands to a plugin's hook."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 
 from evoframe.genomes import Genomes
 from evoframe.kernels import Array
+from evoframe.population import as_merit
 from evoframe.tasks.base import Task
 from evoframe.workers.spreading import Workers
 
@@ -91,6 +93,20 @@ class Context:
         if not len(parents):
             return None
         return float(np.mean(children > parents if self.task.maximize else children < parents))
+
+    @property
+    def gain(self) -> float | None:
+        """By how much the best of those children beat the best of their parents, as a part of the parent's score.
+
+        It is negative if none was as good, and None if there were no children. NaN is the worst score.
+        """
+        if not len(self._run.outcome[1]):
+            return None
+        sign = 1 if self.task.maximize else -1
+        child, parent = (float(as_merit(sign * scores).max()) for scores in self._run.outcome)
+        if child == parent:
+            return 0.0
+        return (child - parent) / abs(parent) if 0 < abs(parent) < math.inf else (child - parent) * math.inf
 
     def part(self, number: int) -> "Context":
         """The same, with other randomness."""

@@ -44,9 +44,9 @@ class ChildTrainer(ABC):
     def train(self, offspring: Genomes, context: Context) -> Trained:
         return Trained.join(context.spread(self._train_share, offspring, instead=Trained.untrained))
 
-    def _training_work(self, task: Task, genomes: Genomes) -> float | None:
-        """Python code has no such measure. With `_train_share`, this lets `Adapting` share out the children."""
-        return None
+    def _training_job(self, genomes: Genomes, context: Context) -> tuple[Callable[..., Trained], float | None]:
+        """This lets `Adapting` share out the children. Python code has no measure of work."""
+        return self._train_share, None
 
     def _train_share(self, task: Task, genomes: Genomes, seeds: Array) -> Trained:
         (programs, origins), evaluations = decode(genomes.genes, to_train=True), 0

@@ -2,9 +2,10 @@
 
 import dataclasses
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ class Adapting:
     """Stands in for a plugin with traits. It calls the plugin once for each group of children with equal values.
 
     Any trainer or mutation can so adapt, and needs no code for it. The ladders keep the groups few. Groups would
-    wait for each other, so a trainer with a `_train_share` has its children shared out first, and then grouped.
+    wait for each other, so a trainer with a `_training_job` has its children shared out first, and then grouped.
     """
 
     def __init__(self, plugin: Any, ladders: dict[str, Ladder]) -> None:
@@ -70,10 +71,11 @@ class Adapting:
     def train(self, offspring: Genomes, context: Context) -> Trained:
         groups, task = self._groups(context), context.task
         if _trains_by_shares(self.base):
-            seeds, plugins = context.seeds(len(offspring)), [plugin for plugin, _, _ in groups]
+            seeds, sizes = context.seeds(len(offspring)), [len(rows) for _, rows, _ in groups]
+            jobs, works = zip(*(plugin._training_job(offspring, context) for plugin, _, _ in groups), strict=True)
             by_seed = {seed: index for index, group in enumerate(groups) for seed in seeds[group[1]].tolist()}
-            work = plugins[0]._training_work(task, offspring)
-            job = partial(_train_share, plugins, by_seed)
+            work = None if None in works else fmean(works, sizes)
+            job = partial(_train_share, jobs, by_seed)
             return Trained.join(context.spread(job, offspring, work, instead=Trained.untrained))
         inspector = Inspector(self.base, "train", task)
         parts = [
@@ -98,17 +100,17 @@ def _rows_with(keys: Iterable[Any]) -> dict[Any, Array]:
 
 
 def _trains_by_shares(plugin: Any) -> bool:
-    """Whether its `train` does no more than spread its `_train_share`. A subclass's own `train` may do anything."""
+    """Whether its `train` only spreads its `_training_job`. A subclass's own `train` may do anything."""
     owner = next((each for each in type(plugin).__mro__ if "train" in vars(each)), object)
-    return {"_train_share", "_training_work"} <= vars(owner).keys()
+    return "_training_job" in vars(owner)
 
 
 def _train_share(
-    plugins: list[Any], by_seed: dict[int, int], task: Task, genomes: Genomes, seeds: Array
+    jobs: Sequence[Callable[..., Trained]], by_seed: dict[int, int], task: Task, genomes: Genomes, seeds: Array
 ) -> Trained:
-    """A child's seed tells which of the plugins has its values."""
+    """A child's seed tells which of the jobs has its values."""
     groups = _rows_with(map(by_seed.get, seeds.tolist()))
-    parts = [plugins[index]._train_share(task, genomes.take(rows), seeds[rows]) for index, rows in groups.items()]
+    parts = [jobs[index](task, genomes.take(rows), seeds[rows]) for index, rows in groups.items()]
     return _joined(parts, list(groups.values()))
 
 

@@ -37,7 +37,7 @@ def ptx_of(monkeypatch):
 def test_a_kernel_is_one_function_without_local_memory(name, ptx_of):
     from evoframe_plugins.trainers.cuda import kernel
 
-    task, descent = ef.task("spirals"), ep.SGD()._descent(820)
+    task, descent = ef.task("spirals"), ep.SGD()._descent(820, None)
     programs = kernels.decode(ef.Evolution("neat", task).evolve(0).hall_of_fame[0].genome.genes)[0]
     plans, progress = plan(programs, task.training, descent, np.zeros(1, np.int64))
     by_block = (np.zeros((2, 2), dtype) for dtype in (np.float64, np.int32, np.float32))

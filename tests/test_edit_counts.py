@@ -94,6 +94,31 @@ def test_the_one_fifth_rule(maximize):
     assert [edits.mean() for edits in tally.edits] == pytest.approx(intensities, abs=0.05)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("parents", "children", "gain"),
+    [
+        (4, [5, 1, np.nan], 0.25),
+        (-4, [-3, -9, -9], 0.25),
+        (4, [3, 3, 3], -0.25),
+        (0, [0, 0, -1], 0),
+        (0, [2, 0, 0], np.inf),
+        (0, [-2, -2, -2], -np.inf),
+        (np.inf, [np.inf, 0, 0], 0),
+        (np.inf, [1, 0, 0], -np.inf),
+        (4, [np.nan] * 3, -np.inf),
+    ],
+)
+def test_the_gain_compares_the_best_child_with_the_best_parent(sign, parents, children, gain):
+    gains = []
+    watcher = type("Watcher", (), {"observe": ef.hookimpl(lambda self, context: gains.append(context.gain))})()
+    run = ef.Evolution(bare(watcher, size=4), told(maximize=sign > 0), seed=0)
+    for scores in ([parents] * 4, children):
+        run.ask()
+        run.tell(sign * np.array(scores))
+    assert gains == [None, gain]
+
+
 def test_phases_of_growing_and_pruning_alternate():
     algorithm = bare(ep.PhasedGrowth(margin=2, patience=2), ep.AddNode(0.5), ep.RemoveNode(1e-9), size=20)
     algorithm = algorithm.swap(type("Replace", (), {"plan_replacement": ef.hookimpl(lambda self: ([], 20))})())

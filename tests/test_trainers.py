@@ -11,7 +11,7 @@ import evoframe as ef
 import evoframe_plugins as ep
 import reference
 from evoframe.kernels import decode
-from support import DATA_KINDS, bare, data_task, endless_xor, told, wild, xor_objective
+from support import DATA_KINDS, XOR_LABELS, XOR_ROWS, bare, data_task, endless_xor, told, wild, xor_objective
 
 
 def trained(trainer, task, size=4, **initial):
@@ -265,6 +265,36 @@ def test_readings_are_shorter_where_one_batch_holds_all_rows(batch_size, epochs)
     trainer = ep.SGD(batch_size=batch_size, stop=ep.TwoWindows(factor=1, window=1, updates=10, full_batch=3))
     logbook = ef.Evolution(ep.cheat(size=2).swap(trainer), endless_xor(), seed=1).evolve(1).logbook
     assert logbook.select("evaluations") == [2, 2 + 2 * (epochs + 1)]
+
+
+class Scripted(ef.Classification):
+    """Its scores come from a list, a generation's all alike."""
+
+    def __init__(self, losses):
+        super().__init__(XOR_ROWS, XOR_LABELS, scale=False)
+        self.script = iter(losses)
+
+    def score(self, programs, seed):
+        scores = super().score(programs, seed)
+        return scores._replace(fitness=np.full_like(scores.fitness, next(self.script)))
+
+
+@pytest.mark.parametrize("rate", [0.1, ef.Trait(0.1)], ids=["plain", "with a trait"])
+def test_haste_shortens_the_windows_until_a_generation_gains_little(rate):
+    """At this factor, the first two windows agree."""
+    trainer = ep.SGD(learning_rate=rate, stop=ep.TwoWindows(factor=1, window=7, updates=1, haste=3))
+    run = ef.Evolution(ep.cheat(size=2).swap(trainer), Scripted([8, 4, 3.9, 3, 5, 1]), seed=1)
+    epochs = np.diff(run.evolve(5).logbook.select("evaluations")) / 2 - 1
+    assert epochs.tolist() == [6, 6, 14, 6, 14]
+
+
+def test_haste_widens_the_factor():
+    def epochs(**rule):
+        return evaluations_a_child(ep.SGD(stop=ep.TwoWindows(updates=1, **rule)), data_task("regression", rows=30))
+
+    assert (
+        epochs(factor=0.004, window=8, haste=4) == epochs(factor=0.016, window=2) < epochs(factor=0.004, window=2)
+    )
 
 
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda child: pickle.loads(pickle.dumps(child))])

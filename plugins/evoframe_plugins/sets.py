@@ -30,7 +30,7 @@ _ADAM = SGD(
     learning_rate=(0.005, 0.05),
     squares_decay=0.95,
     l1=(1e-4, 3),
-    stop=TwoWindows(factor=0.005, window=15, full_batch=12),
+    stop=TwoWindows(factor=0.005, window=15, full_batch=12, haste=3),
     cooldown=0.25,
     max_epochs=10_000,
     max_updates=10_000,

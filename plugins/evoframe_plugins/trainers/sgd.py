@@ -75,24 +75,24 @@ class SGD:
 
     @ef.hookimpl
     def train(self, offspring: ef.Genomes, context: ef.Context) -> ef.Trained:
-        task, work = context.task, self._training_work(context.task, offspring)
+        job, work = self._training_job(offspring, context)
         if context.shares_memory:  # Threads then need neither copies nor a workspace for each share.
             seeds = context.seeds(len(offspring))
-            return self._train_share(task, offspring, seeds, partial(context.spread_rows, work=work))
-        return ef.Trained.join(context.spread(self._train_share, offspring, work, instead=ef.Trained.untrained))
+            return job(context.task, offspring, seeds, partial(context.spread_rows, work=work))
+        return ef.Trained.join(context.spread(job, offspring, work, instead=ef.Trained.untrained))
 
-    def _training_work(self, task: ef.Task, genomes: ef.Genomes) -> float | None:
-        """At most, in multiply-adds. None if it runs Python code."""
-        n_rows, genes = len(cast(ef.DataTask, task).training.rows), genomes.genes
-        descent, n_weights = self._descent(n_rows), len(genes.nodes) + len(genes.links)
+    def _training_job(self, genomes: ef.Genomes, context: ef.Context) -> tuple[partial[ef.Trained], float | None]:
+        """What trains a share, and the most multiply-adds that these genomes take, unless it runs Python code."""
+        n_rows, genes = len(cast(ef.DataTask, context.task).training.rows), genomes.genes
+        descent, n_weights = self._descent(n_rows, context.gain), len(genes.nodes) + len(genes.links)
         most = 3 * n_weights * max(WIDTH, min(self.batch_size, n_rows)) * descent.max_updates
-        return None if callable(self.stop) else min(most, len(genomes) * descent.max_work)
+        work = None if callable(self.stop) else min(most, len(genomes) * descent.max_work)
+        return partial(self._train_share, descent), work
 
     def _train_share(
-        self, task: ef.Task, genomes: ef.Genomes, seeds: Array, spread: _Spread = _all_at_once
+        self, descent: Descent, task: ef.Task, genomes: ef.Genomes, seeds: Array, spread: _Spread = _all_at_once
     ) -> ef.Trained:
         data, (programs, origins) = cast(ef.DataTask, task), decode(genomes.genes, to_train=True)
-        descent = self._descent(len(data.training.rows))
         spaces: dict[int, Workspace] = {}  # by thread
 
         def train_rows(rows: range) -> None:
@@ -109,7 +109,7 @@ class SGD:
         write_back(programs.weights, origins, genomes.genes)
         return ef.Trained(genomes, sum(int(space.progress[0]["evaluations"]) for space in spaces.values()))
 
-    def _descent(self, n_rows: int) -> Descent:
+    def _descent(self, n_rows: int, gain: float | None) -> Descent:
         adam, epoch = self.optimizer == "adam", math.ceil(n_rows / self.batch_size)
         settings = self.learning_rate or (0.02 if adam else 0.1), self.l1, self.l2
         rate, l1, l2 = (each if isinstance(each, tuple) else (each, each) for each in settings)
@@ -127,5 +127,5 @@ class SGD:
             penalty_rows=max(n_rows, self.penalty_rows),
             noise=self.noise,
             cooldown=self.cooldown,
-            rule=compile_rule(cast(StoppingRule, self.stop), epoch),
+            rule=compile_rule(cast(StoppingRule, self.stop), epoch, gain),
         )

@@ -1,5 +1,6 @@
 """Rules that say when gradient descent has done enough."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple, TypeAlias
 
@@ -8,6 +9,7 @@ from evoframe.kernels import Array, inline, item
 from evoframe_plugins.choices import NonNegative
 
 NEVER, WINDOWS, PATIENCE, EVIDENCE, FUNCTION = range(5)
+_GOOD_GAIN = 0.1
 
 
 class Rule(NamedTuple):
@@ -28,6 +30,9 @@ class TwoWindows:
     mean over `updates` updates, or with None over an epoch, as in the thesis; on few rows, that stops too early.
     An error that falls towards zero never meets the rule, so training also stops at a reading below `floor`.
     Where one batch holds all rows there is no noise to average out, and `full_batch` can replace `updates`.
+
+    Long training pays only once the search has slowed. In the first generation, and after one whose best child beat
+    the best parent by 10%, `window` is divided by `haste` and `factor` is multiplied by it.
     """
 
     factor: ef.Probability = 0.01
@@ -35,6 +40,7 @@ class TwoWindows:
     updates: ef.Count | None = 32
     floor: NonNegative = 0.001
     full_batch: ef.Count | None = None
+    haste: Annotated[float, ef.Between(1, 100)] = 1.0
 
 
 @ef.settings
@@ -65,10 +71,12 @@ class Evidence:
 StoppingRule: TypeAlias = TwoWindows | ValidationPatience | Evidence | Callable[[Sequence[float]], bool] | None
 
 
-def compile_rule(stop: StoppingRule, updates_an_epoch: int) -> Rule:
+def compile_rule(stop: StoppingRule, updates_an_epoch: int, gain: float | None) -> Rule:
     if isinstance(stop, TwoWindows):
         updates = stop.full_batch if stop.full_batch and updates_an_epoch == 1 else stop.updates
-        return Rule(WINDOWS, updates or updates_an_epoch, stop.window, stop.factor, stop.floor)
+        haste = stop.haste if gain is None or gain >= _GOOD_GAIN else 1.0
+        window = math.ceil(stop.window / haste)
+        return Rule(WINDOWS, updates or updates_an_epoch, window, stop.factor * haste, stop.floor)
     if isinstance(stop, ValidationPatience):
         return Rule(PATIENCE, stop.updates or updates_an_epoch, stop.patience)
     if isinstance(stop, Evidence):

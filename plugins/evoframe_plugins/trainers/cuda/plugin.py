@@ -43,7 +43,7 @@ class CudaSGD(SGD):
         task, (programs, origins) = cast(ef.DataTask, context.task), decode(offspring.genes, to_train=True)
         _require_built_in(activation_name(int(programs.units["activation"].max())))  # Registered ones come last.
         seeds, stop = context.seeds(len(offspring)), self.stop if callable(self.stop) else None
-        evaluations = train(programs, task, self._descent(len(task.training.rows)), seeds, stop)
+        evaluations = train(programs, task, self._descent(len(task.training.rows), context.gain), seeds, stop)
         write_back(programs.weights, origins, offspring.genes)
         return ef.Trained(offspring, evaluations)
 
