@@ -163,7 +163,10 @@ class Records:
         if len(rows):
             first_with = dict(zip(merit[rows[::-1]].tolist(), rows[::-1].tolist(), strict=True))
             best = sorted(first_with.keys() | known, reverse=True)[:_HALL_SIZE]
-            hall.update(candidates.detached([first_with[score] for score in best if score not in known]))
+            for individual in candidates.detached([first_with[score] for score in best if score not in known]):
+                hall.insert(individual)  # `update` would compare it with each member, though their scores differ.
+            while len(hall) > _HALL_SIZE:
+                hall.remove(-1)
         if np.count_nonzero(solved):
             rows = np.flatnonzero(solved) + (len(candidates) - len(solved))
             (solver,) = candidates.detached([rows[merit[rows].argmax()]])
