@@ -18,6 +18,8 @@ from evoframe.tasks.base import Task
 
 _LOWEST = -sys.float_info.max
 _FEW = 8
+# A wheel whose parts are all zero, or too small to add up exactly, picks nobody.
+_LEAST_SHARE = 1e-100
 
 
 class _Fitness(base.Fitness):  # type: ignore[misc]
@@ -177,14 +179,14 @@ class Population:
 
     @property
     def shares(self) -> Array:
-        """Fitness as a number that is not negative and is maximised, for selecting in proportion to it.
+        """Fitness as a number that is positive and maximised, for selecting in proportion to it.
 
-        Scores that are like that already, finite and not all zero, keep their ratios. Any others are replaced
-        by their rank: one more than the number of genomes that are worse.
+        Maximised scores that are finite, not negative and not all zero keep their ratios, down to 1e-100. Any
+        others are replaced by their rank: one more than the number of genomes that are worse.
         """
         best, worst = self.merit[self.ranking[0]], self.merit[self.ranking[-1]]
         if self.task.maximize and worst >= 0 and 0 < best < np.inf:
-            return self.merit / best
+            return np.maximum(self.merit / best, _LEAST_SHARE)
         return self.n_worse + 1.0
 
     def individuals(

@@ -6,7 +6,7 @@ from deap import tools
 
 import evoframe as ef
 import evoframe_plugins as ep
-from support import ALGORITHMS, Spy, drift, told
+from support import ALGORITHMS, Spy, bare, drift, told
 
 HUGE = 1.7e308
 PALETTES = [
@@ -62,6 +62,26 @@ def test_any_scores_keep_the_size_and_the_best(name, maximize):
             assert len(population) == size
             assert run.result.fitness == pick(seen)
             assert (np.diff(np.isnan(population.fitness[population.ranking]).astype(int)) >= 0).all()
+
+
+class TwoHalves:
+    @ef.hookimpl
+    def speciate(self, population):
+        return (population.fitness < 1).astype(int)
+
+
+@pytest.mark.parametrize("stage", [ep.SelectParents, ep.SelectSurvivors])
+@pytest.mark.parametrize("selector", [tools.selRoulette, tools.selStochasticUniversalSampling])
+@pytest.mark.parametrize("least", [0.0, 5e-324])
+def test_a_species_that_scores_nothing_is_selected_from_evenly(stage, selector, least):
+    spy = Spy()
+    run = ef.Evolution(bare(TwoHalves(), spy, size=200).swap(stage(selector)), told(), seed=0)
+    for _ in range(3):
+        run.tell(np.resize([1.0, least], len(run.ask())))
+    assert len(run.population) == 200
+    population, pairs = spy.parents[-1]
+    assert len(set(pairs[population.fitness[pairs] < 1])) > 30
+    assert len(np.unique(population.genomes.genes.links["weight"].reshape(200, 2)[population.fitness < 1, 0])) > 20
 
 
 @pytest.mark.parametrize("maximize", [False, True])
