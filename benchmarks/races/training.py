@@ -5,10 +5,11 @@ JAX only trains. It runs with its activations laid out both ways, and the faster
 """
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -60,9 +61,23 @@ def races(experiment: Experiment) -> Iterator[Race]:
         text=True,
         cwd=Path(__file__).parents[1],
     )
-    with start_jax() if experiment.has("jax") else nullcontext() as jax:
+    with _on_one_core(), start_jax() if experiment.has("jax") else nullcontext() as jax:
         for course in [COURSES[0]._replace(epochs=2)] if experiment.quick else COURSES:
             yield _race(experiment, course, jax, peak)
+
+
+@contextmanager
+def _on_one_core() -> Iterator[None]:
+    """JAX's process inherits it. On a shared machine one core can be far slower than another for seconds."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def _race(experiment: Experiment, course: Course, jax: subprocess.Popen | None, peak: float) -> Race:
