@@ -50,14 +50,18 @@ class MutateWeights(_WeightMutation):
     A change adds a draw at `scale`, or with the probability `replace` puts the draw in the weight's place.
     The result stays within `bound` of zero. Each pass shrinks both `scale` and `replace` by a factor between
     `finest` and 1, uniform in its logarithm, so that both leaps and fine steps are tried.
+
+    A probability that moves a small network scrambles a large one. With `count`, each pass draws a number from 1
+    to that, uniform in its logarithm, and changes at least so many on average, whatever the network's size.
     """
 
     each: ef.Probability = 1.0
+    count: ef.Count | None = None
 
     @ef.hookimpl
     @ef.trusted
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
-        _change_all(offspring.genes, edits, self._change(), self.each, context.seed)
+        _change_all(offspring.genes, edits, self._change(), self.each, self.count or 0, context.seed)
         return offspring
 
 
@@ -87,17 +91,19 @@ def _changed(weight: float, change: _Change, stream: Stream) -> float:
 
 
 @fixed_kernel
-def _change_all(genes: Genes, edits: Array, change: _Change, each: float, seed: int) -> None:
+def _change_all(genes: Genes, edits: Array, change: _Change, each: float, count: int, seed: int) -> None:
     stream = new_stream()
     for row in range(len(edits)):
         restart(stream, seed, row)
+        nodes, links = nodes_of(genes, row)[genes.n_inputs :], links_of(genes, row)
         for _ in range(edits[row]):
             step = _shrunk(change, stream)
-            for node in nodes_of(genes, row)[genes.n_inputs :]:
-                if each == 1 or uniform(stream) < each:
+            chance = max(each, count ** uniform(stream) / (len(nodes) + len(links))) if count else each
+            for node in nodes:
+                if chance >= 1 or uniform(stream) < chance:
                     node.bias = _changed(node.bias, step, stream)
-            for link in links_of(genes, row):
-                if each == 1 or uniform(stream) < each:
+            for link in links:
+                if chance >= 1 or uniform(stream) < chance:
                     link.weight = _changed(link.weight, step, stream)
 
 
