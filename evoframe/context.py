@@ -10,7 +10,6 @@ import numpy as np
 
 from evoframe.genomes import Genomes
 from evoframe.kernels import Array
-from evoframe.population import as_merit
 from evoframe.tasks.base import Task
 from evoframe.workers.spreading import Workers
 
@@ -96,14 +95,15 @@ class Context:
 
     @property
     def gain(self) -> float | None:
-        """By how much the best of those children beat the best of their parents, as a part of the parent's score.
+        """By what part of its score the last generation's best parent was beaten by the best child.
 
-        It is negative if none was as good, and None if there were no children. NaN is the worst score.
+        It is negative if no child was as good, infinite over a score of 0, and None if there were no children.
+        NaN is the worst score.
         """
         if not len(self._run.outcome[1]):
             return None
         sign = 1 if self.task.maximize else -1
-        child, parent = (float(as_merit(sign * scores).max()) for scores in self._run.outcome)
+        child, parent = (float(np.fmax(sign * scores, -np.inf).max()) for scores in self._run.outcome)
         if child == parent:
             return 0.0
         return (child - parent) / abs(parent) if 0 < abs(parent) < math.inf else (child - parent) * math.inf

@@ -57,6 +57,8 @@ def refit(population: Population, algorithm: Algorithm, task: DataTask, seed: in
     trainer = _with_traits_of(row, population, trainer_of(algorithm))
     last_round = Algorithm(_OneChild(population.members.trained.take([row])), *pruning, trainer, size=2)
     run = Evolution(last_round, task.training_on_all_rows(), seed=seed, workers=1, progress=False)
+    scores = np.array([run.evolve(0).fitness])
+    run._loop.run.outcome = scores, scores  # As on a plateau, since a trainer may hurry while there is `gain`.
     run.evolve(1)
     assert run.population is not None
     return run.population.individuals([1])[0].network

@@ -106,6 +106,8 @@ def test_the_one_fifth_rule(maximize):
         (0, [-2, -2, -2], -np.inf),
         (np.inf, [np.inf, 0, 0], 0),
         (np.inf, [1, 0, 0], -np.inf),
+        (-np.inf, [5, 0, 0], np.inf),
+        (4, [-np.inf] * 3, -np.inf),
         (4, [np.nan] * 3, -np.inf),
     ],
 )

@@ -123,6 +123,19 @@ def test_only_a_refit_learns_the_held_out_rows():
     assert model.set_params(refit=False).fit(rows, y).score(rows, y) < 0.7
 
 
+def test_a_refit_does_not_hurry():
+    rows, gains = np.random.default_rng(0).normal(size=(100, 2)), []
+
+    class Watched(ep.SGD):
+        @ef.hookimpl
+        def train(self, offspring, context):
+            gains.append(context.gain)
+            return super().train(offspring, context)
+
+    EvoRegressor(ep.cheat().swap(Watched()), generations=1, random_state=0).fit(rows, rows[:, 0])
+    assert gains == [None, 0]
+
+
 def test_a_refit_drops_the_links_that_training_left_negligible():
     rows = RNG.normal(size=(2000, 20))
     model = EvoRegressor(generations=1, random_state=0)

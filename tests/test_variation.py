@@ -235,10 +235,10 @@ def test_a_count_of_weights_changes_whatever_the_size(hidden):
         changed = np.array([weights_of(parent) != weights_of(child) for parent, child in pairs])
         return changed.sum(axis=1).mean(), changed.shape[1]
 
-    assert n_changed(each=0, count=1)[0] == pytest.approx(1, rel=0.2)
-    assert n_changed(each=0, count=20)[0] == pytest.approx(19 / np.log(20), rel=0.15)
-    mean, size = n_changed(each=0.5, count=20)
-    assert mean == pytest.approx(size / 2, rel=0.05)
+    assert n_changed(each=None, count=1)[0] == pytest.approx(1, rel=0.2)
+    assert n_changed(each=None, count=20)[0] == pytest.approx(19 / np.log(20), rel=0.15)
+    mean, size = n_changed(each=0.1, count=20)
+    assert mean == pytest.approx(size / 10, rel=0.1)
 
 
 def test_changing_one_weight():

@@ -1,6 +1,6 @@
 """SGD in JAX, with jit, vmap over the networks and scan over the batches.
 
-On a CPU it runs as a script, because XLA sizes its threads by the cores that its process may use.
+On a CPU it runs as a script that its caller holds to one core, because XLA sizes its threads by those it may use.
 Each line that it reads is the arguments of `seconds`, and it answers with the CPU seconds that the training took.
 """
 

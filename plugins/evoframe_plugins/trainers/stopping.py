@@ -31,8 +31,8 @@ class TwoWindows:
     An error that falls towards zero never meets the rule, so training also stops at a reading below `floor`.
     Where one batch holds all rows there is no noise to average out, and `full_batch` can replace `updates`.
 
-    Long training pays only once the search has slowed. In the first generation, and after one whose best child beat
-    the best parent by 10%, `window` is divided by `haste` and `factor` is multiplied by it.
+    Long training pays only once the search has slowed. For the first children, and whenever `context.gain` is 10%
+    or more, `factor` is multiplied by `haste`, and `window` is divided by it and rounded up.
     """
 
     factor: ef.Probability = 0.01
