@@ -1,13 +1,14 @@
 """Frozen settings, checked against their annotations."""
 
 import dataclasses
-import functools
 import inspect
 import math
 import numbers
+import operator
 import reprlib
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial, wraps
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -27,6 +28,7 @@ import numpy as np
 from evoframe.errors import EvoframeError, suggest
 
 _Class = TypeVar("_Class")
+_Conform: TypeAlias = Callable[[Any], Any]
 
 # A value from a file can be of any size.
 _BRIEF = reprlib.Repr()
@@ -96,7 +98,9 @@ def _fits_a_float(number: Any) -> bool:
     return abs(number) <= sys.float_info.max if isinstance(number, int) else math.isfinite(number)
 
 
-def _conform_plain(value: Any, kind: Any) -> Any:
+def _conform_plain(kind: Any, value: Any) -> Any:
+    if type(value) is kind and (kind is not float or math.isfinite(value)):
+        return value
     is_flag = isinstance(value, bool | np.bool_)
     if kind is NoneType and value is not None:
         raise _Mismatch("None")
@@ -104,57 +108,69 @@ def _conform_plain(value: Any, kind: Any) -> Any:
         raise _Mismatch("text")
     if kind is bool and not is_flag:
         raise _Mismatch("True or False")
-    if kind is int and (is_flag or not isinstance(value, numbers.Integral)):
+    if kind is int and (is_flag or not isinstance(value, int | numbers.Integral)):
         raise _Mismatch("a whole number")
-    if kind is float and (is_flag or not isinstance(value, numbers.Real) or not _fits_a_float(value)):
+    if kind is float and (is_flag or not isinstance(value, int | numbers.Real) or not _fits_a_float(value)):
         raise _Mismatch("a number")
-    if get_origin(kind) is Callable and (not callable(value) or isinstance(value, type)):
+    if kind is Callable and (not callable(value) or isinstance(value, type)):
         raise _Mismatch("a function")
     if isinstance(kind, type) and hasattr(kind, "__evoframe_settings__") and not isinstance(value, kind):
         raise _Mismatch(f"a {kind.__name__}(...)")
     return kind(value) if kind in (bool, int, float) else value
 
 
-def _conform_tuple(value: Any, kinds: tuple[Any, ...]) -> tuple[Any, ...]:
-    any_length = kinds[-1:] == (Ellipsis,)
+def _conform_number(conform: _Conform, is_whole: bool, allowed: Between, value: Any) -> Any:
+    try:
+        if (number := conform(value)) in allowed:
+            return number
+    except _Mismatch:
+        pass
+    raise _Mismatch(f"a {'whole ' * is_whole}number {allowed}")
+
+
+def _conform_name(names: Callable[[], tuple[Any, ...]], value: Any) -> Any:
+    if not (isinstance(value, str | int) and value in names()):
+        raise _Mismatch(" or ".join(map(repr, names())))
+    return value
+
+
+def _conform_tuple(kinds: list[_Conform], any_length: bool, value: Any) -> tuple[Any, ...]:
     sequence = "a sequence" if any_length else f"a sequence of {len(kinds)}"
     items = tuple(value) if isinstance(value, Iterable) else None
     if items is None or not (any_length or len(items) == len(kinds)):
         raise _Mismatch(sequence)
     try:
-        return tuple(map(_conform, items, kinds[:1] * len(items) if any_length else kinds))
+        return tuple(map(operator.call, kinds[:1] * len(items) if any_length else kinds, items))
     except _Mismatch as expected:
         raise _Mismatch(f"{sequence}, each item {expected}") from None
 
 
-def _conform(value: Any, annotation: Any) -> Any:
-    if type(value) is annotation and (annotation is not float or math.isfinite(value)):
-        return value
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Annotated and isinstance(arguments[1], Between):
+def _conform_union(choices: list[_Conform], optional: bool, value: Any) -> Any:
+    if value is None and optional:
+        return None
+    wanted = []
+    for conform in choices:
         try:
-            if (number := _conform(value, arguments[0])) in arguments[1]:
-                return number
-        except _Mismatch:
-            pass
-        raise _Mismatch(f"a {'whole ' * (arguments[0] is int)}number {arguments[1]}")
+            return conform(value)
+        except _Mismatch as expected:
+            wanted.append(str(expected))
+    raise _Mismatch(", or ".join(wanted))
+
+
+def _conformer(annotation: Any) -> _Conform:
+    """Reading an annotation takes longer than checking a value, so a settings class does it once."""
+    origin, arguments = (None, ()) if type(annotation) is type else (get_origin(annotation), get_args(annotation))
+    if origin is Annotated and isinstance(arguments[1], Between):
+        return partial(_conform_number, _conformer(arguments[0]), arguments[0] is int, arguments[1])
     if origin is Annotated and isinstance(arguments[1], Among):
-        origin, arguments = Literal, arguments[1].names()
-    if origin is Literal and not (isinstance(value, str | int) and value in arguments):
-        raise _Mismatch(" or ".join(map(repr, arguments)))
+        return partial(_conform_name, arguments[1].names)
+    if origin is Literal:
+        return partial(_conform_name, lambda: arguments)
     if origin is tuple:
-        return _conform_tuple(value, arguments)
+        return partial(_conform_tuple, list(map(_conformer, arguments)), arguments[-1:] == (Ellipsis,))
     if origin in (Union, UnionType):
-        if value is None and NoneType in arguments:
-            return None
-        wanted = []
-        for choice in arguments:
-            try:
-                return _conform(value, choice)
-            except _Mismatch as expected:
-                wanted.append(str(expected))
-        raise _Mismatch(", or ".join(wanted))
-    return value if origin is Literal else _conform_plain(value, annotation)
+        return partial(_conform_union, list(map(_conformer, arguments)), NoneType in arguments)
+    return partial(_conform_plain, Callable if origin is Callable else annotation)
 
 
 def brief(value: Any) -> str:
@@ -167,8 +183,12 @@ def checked(what: str, value: Any, annotation: Any) -> Any:
 
     Numbers, flags, text, literals, settings classes, and tuples and unions of them are checked. All else passes.
     """
+    return _checked(what, value, _conformer(annotation))
+
+
+def _checked(what: str, value: Any, conform: _Conform) -> Any:
     try:
-        return _conform(value, annotation)
+        return conform(value)
     except _Mismatch as expected:
         raise EvoframeError(f"{what} must be {expected}, not {brief(value)}.") from None
 
@@ -189,7 +209,7 @@ def settings(cls: type[_Class]) -> type[_Class]:
     A `__post_init__` may check the fields against each other.
     """
     relate = getattr(cls, "__post_init__", None)
-    hints = get_type_hints(cls, include_extras=True)
+    conformers = {name: _conformer(hint) for name, hint in get_type_hints(cls, include_extras=True).items()}
     sound_defaults: set[str] = set()  # They are checked only once.
 
     def check_fields(self: Any) -> None:
@@ -201,9 +221,9 @@ def settings(cls: type[_Class]) -> type[_Class]:
             if isinstance(value, Trait) and not (hasattr(self, "train") or hasattr(self, "mutate")):
                 raise EvoframeError(f"{what} must be a number. A Trait is only for trainers and mutations.")
             if isinstance(value, Trait):
-                value = dataclasses.replace(value, initial=checked(what, value.initial, hints[field.name]))
+                value = dataclasses.replace(value, initial=_checked(what, value.initial, conformers[field.name]))
             else:
-                value = checked(what, value, hints[field.name])
+                value = _checked(what, value, conformers[field.name])
             if value is field.default:
                 sound_defaults.add(field.name)
             object.__setattr__(self, field.name, value)
@@ -215,7 +235,7 @@ def settings(cls: type[_Class]) -> type[_Class]:
     fill = dataclasses.dataclass(frozen=True)(cls).__init__
     fields = dataclasses.fields(cls)  # type: ignore[arg-type]
 
-    @functools.wraps(fill)
+    @wraps(fill)
     def initialize(self: Any, *values: Any, **named: Any) -> None:
         if not named.keys() <= self.__dataclass_fields__.keys():
             check_names(cls.__name__, cls, named)

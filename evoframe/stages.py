@@ -88,8 +88,15 @@ class Stages(dict[str, list[Holder]]):
                 f"{trainer} has to score networks, and the task {run.task.name} has no fitness function. "
                 f"Give it one, or use algorithm.without({trainer})."
             )
-        if checks:
-            caller_of("check_setup", checks)(algorithm=algorithm, task=run.task)
+        _check_setup(checks, algorithm=algorithm, task=run.task)
+
+
+def _check_setup(checks: list[Implementation], **arguments: Any) -> None:
+    """As in `Holder`, a plain hook by itself has no need of pluggy's call."""
+    if len(checks) == 1 and not checks[0].wraps and checks[0].arguments is not None:
+        checks[0].method(*map(arguments.__getitem__, checks[0].arguments))
+    elif checks:
+        caller_of("check_setup", checks)(**arguments)
 
 
 def _caller_with_contexts(hook: str, registrations: list[_Registration], run: RunState) -> pluggy.HookCaller:

@@ -88,6 +88,7 @@ class PruneNodes:
 
     @ef.hookimpl
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
+        edits = edits * (offspring.n_hidden > 0)
         for turn in range(edits.max()):  # A removal moves the nodes, so each is measured afresh.
             drawn = edits > turn
             activity, out = _measure(offspring, drawn, context.task), offspring.room_to_grow()
