@@ -228,19 +228,6 @@ def test_weight_mutation(distribution, deviation):
     assert abs(list(change(bound=8))[1]).max() == 8
 
 
-@pytest.mark.parametrize("hidden", [9, 90])
-def test_a_count_of_weights_changes_whatever_the_size(hidden):
-    def n_changed(**settings):
-        pairs = one_edit(ep.MutateWeights(1, **settings), ep.InitialTopology(hidden=(hidden,)), size=400)
-        changed = np.array([weights_of(parent) != weights_of(child) for parent, child in pairs])
-        return changed.sum(axis=1).mean(), changed.shape[1]
-
-    assert n_changed(each=None, count=1)[0] == pytest.approx(1, rel=0.2)
-    assert n_changed(each=None, count=20)[0] == pytest.approx(19 / np.log(20), rel=0.15)
-    mean, size = n_changed(each=0.1, count=20)
-    assert mean == pytest.approx(size / 10, rel=0.1)
-
-
 def test_changing_one_weight():
     changed = [weights_of(parent) != weights_of(child) for parent, child in one_edit(ep.ChangeWeight(1))]
     assert {each.sum() for each in changed} == {1}

@@ -23,7 +23,7 @@ from evoframe_plugins.trainers.stopping import TwoWindows
 
 _STEEP = 4.9
 _MUTATE_SOME_WEIGHTS = MutateWeights(
-    rate=1, distribution="uniform", scale=4, finest=0.02, each=None, count=6, replace=0.02, bound=30
+    distribution="uniform", scale=2.5, finest=0.03, each=0.2, replace=0.02, bound=30
 )
 _ADAM = SGD(
     optimizer="adam",

@@ -1,6 +1,6 @@
 """Mutations of weights and biases."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import evoframe as ef
 from evoframe.kernels import (
@@ -50,19 +50,14 @@ class MutateWeights(_WeightMutation):
     A change adds a draw at `scale`, or with the probability `replace` puts the draw in the weight's place.
     The result stays within `bound` of zero. Each pass shrinks both `scale` and `replace` by a factor between
     `finest` and 1, uniform in its logarithm, so that both leaps and fine steps are tried.
-
-    A probability that moves a small network scrambles a large one. With `each=None`, a pass draws a number from 1
-    to `count`, uniform in its logarithm, and the probability is that over the number of weights and biases.
     """
 
-    each: ef.Probability | None = 1.0
-    count: Annotated[float, ef.Between(1)] = 6.0
+    each: ef.Probability = 1.0
 
     @ef.hookimpl
     @ef.trusted
     def mutate(self, offspring: ef.Genomes, edits: Array, context: ef.Context) -> ef.Genomes:
-        each = -1.0 if self.each is None else self.each
-        _change_all(offspring.genes, edits, self._change(), each, self.count, context.seed)
+        _change_all(offspring.genes, edits, self._change(), self.each, context.seed)
         return offspring
 
 
@@ -92,19 +87,17 @@ def _changed(weight: float, change: _Change, stream: Stream) -> float:
 
 
 @fixed_kernel
-def _change_all(genes: Genes, edits: Array, change: _Change, each: float, count: float, seed: int) -> None:
+def _change_all(genes: Genes, edits: Array, change: _Change, each: float, seed: int) -> None:
     stream = new_stream()
     for row in range(len(edits)):
         restart(stream, seed, row)
-        nodes, links = nodes_of(genes, row)[genes.n_inputs :], links_of(genes, row)
         for _ in range(edits[row]):
             step = _shrunk(change, stream)
-            chance = each if each >= 0 else count ** uniform(stream) / (len(nodes) + len(links))
-            for node in nodes:
-                if chance >= 1 or uniform(stream) < chance:
+            for node in nodes_of(genes, row)[genes.n_inputs :]:
+                if each == 1 or uniform(stream) < each:
                     node.bias = _changed(node.bias, step, stream)
-            for link in links:
-                if chance >= 1 or uniform(stream) < chance:
+            for link in links_of(genes, row):
+                if each == 1 or uniform(stream) < each:
                     link.weight = _changed(link.weight, step, stream)
 
 
